@@ -1,0 +1,35 @@
+"""IQN: a network that takes the fraction τ as an input."""
+
+import numpy as np
+from keras import ops
+
+from nec2dqn_tf import distributions, networks
+from nec2dqn_tf.agents.quantile import QuantileLearner, QuantileNetwork
+from nec2dqn_tf.backend import Tensor
+from nec2dqn_tf.config import Config
+
+
+class ImplicitQuantiles(QuantileNetwork):
+    """Two dense layers on ψ(x) ⊙ φ(τ)."""
+
+    def add_head(self, config: Config, actions: int, random: np.random.Generator) -> None:
+        # Q averages over midpoints, not random fractions, so that acting needs no random stream.
+        self.acting_taus = distributions.midpoints(config.quantiles)
+        self.phi = networks.dense(self.features, random, "relu")
+        self.hidden = networks.dense(config.hidden_size, random, "relu")
+        self.top = networks.dense(actions, random)
+
+    def call(self, states: Tensor) -> Tensor:
+        return ops.mean(self.quantiles(states, self.acting_taus), axis=-1)
+
+    def quantiles(self, states: Tensor, taus: Tensor) -> Tensor:
+        mixed = self.torso(states)[:, None] * self.phi(distributions.cosines(taus))
+        outputs = self.top(self.hidden(ops.reshape(mixed, (-1, self.features))))
+        return ops.swapaxes(ops.reshape(outputs, (-1, taus.shape[0], outputs.shape[1])), 1, 2)
+
+
+class IQN(QuantileLearner):
+    """Dabney, Ostrovski, Silver and Munos (2018), with NDQFN's N-step double Q-learning."""
+
+    def network(self, random: np.random.Generator) -> QuantileNetwork:
+        return ImplicitQuantiles(self.config, self.task, random)

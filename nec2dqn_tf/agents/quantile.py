@@ -1,0 +1,87 @@
+"""What the quantile agents share: N-step, double Q-learning of a whole return distribution."""
+
+import keras
+import numpy as np
+from keras import ops
+
+from nec2dqn_tf import backend, distributions, equations, networks
+from nec2dqn_tf.agents.learner import Learner
+from nec2dqn_tf.backend import Tensor
+from nec2dqn_tf.config import Config
+from nec2dqn_tf.environments import Task
+from nec2dqn_tf.replay import Batch
+from nec2dqn_tf.streams import draw_seed, stream
+
+
+class QuantileNetwork(keras.Model):
+    """A torso ψ and a head. Calling it gives Q, (batch, actions)."""
+
+    def __init__(self, config: Config, task: Task, random: np.random.Generator) -> None:
+        super().__init__(autocast=False)
+        self.torso = networks.torso(config, task, random)
+        self.features = self.torso.output_shape[1]
+        self.add_head(config, task.actions, random)
+        self(np.zeros((1, *task.shape), self.torso.inputs[0].dtype))  # creates the weights
+
+    def build(self, input_shape: tuple[int, ...]) -> None:
+        """The layers build themselves."""
+
+    def add_head(self, config: Config, actions: int, random: np.random.Generator) -> None:
+        """Create the layers that follow the torso."""
+        raise NotImplementedError
+
+    def quantiles(self, states: Tensor, taus: Tensor) -> Tensor:
+        """Return the quantiles at some fractions, (batch, actions, taus)."""
+        raise NotImplementedError
+
+
+class _Fractions(keras.layers.Layer):
+    """Uniform draws inside a compiled update. Its position is a variable, so checkpoints hold it."""
+
+    def __init__(self, seed: int) -> None:
+        super().__init__()
+        self.seeds = keras.random.SeedGenerator(seed)
+
+    def draw(self, count: int) -> Tensor:
+        return keras.random.uniform((count,), seed=self.seeds)
+
+
+class QuantileLearner(Learner):
+    """Quantile regression on the distributional Bellman target. Subclasses give the network."""
+
+    setting_groups = "learner target quantile sampled"
+
+    def __init__(self, config: Config, task: Task) -> None:
+        super().__init__(config, task)
+        self.uniform = self.parts["uniform"] = _Fractions(draw_seed(stream(config.seed, "taus")))
+        self._quantiles = backend.compiled(self.online.quantiles, xla=False)
+
+    def quantiles(self, states: np.ndarray, taus: np.ndarray) -> np.ndarray:
+        return self._quantiles(states, taus)
+
+    def fractions(self) -> Tensor:
+        """Return fractions for one side of an update. The whole batch shares them."""
+        return self.uniform.draw(self.config.fractions)
+
+    def update(self, batch: Batch) -> dict[str, Tensor]:
+        best = ops.argmax(self.online(batch.next_states), axis=1)
+        ahead = equations.of_actions(
+            self.target.quantiles(batch.next_states, self.fractions()), best
+        )
+        own = batch.rewards[:, None] + batch.discounts[:, None] * ahead
+        targets = equations.blend(batch.teacher_share, batch.returns[:, None], own)
+        return {"student_loss": self.regress(self.online, self.optimiser, batch, targets)}
+
+    def regress(
+        self, network: QuantileNetwork, optimiser: networks.Optimiser, batch: Batch, targets: Tensor
+    ) -> Tensor:
+        """Step a network's distribution at the batch's (s, a) towards samples of a target one."""
+        taus = self.fractions()
+
+        def loss() -> Tensor:
+            predictions = equations.of_actions(network.quantiles(batch.states, taus), batch.actions)
+            return ops.sum(
+                distributions.quantile_loss(predictions, taus, targets, self.config.kappa)
+            )
+
+        return optimiser.descend(loss)

@@ -1,0 +1,13 @@
+"""The one exception that the commands show as a message rather than a traceback."""
+
+from importlib.util import find_spec
+
+
+class UserError(Exception):
+    """Something a user can put right. The message names the cause."""
+
+
+def require(module: str, extra: str) -> None:
+    """Make sure that an optional dependency is there, before any long work."""
+    if find_spec(module) is None:
+        raise UserError(f'{module} is not installed; in the clone, run: pip install ".[{extra}]"')

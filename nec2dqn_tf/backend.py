@@ -36,8 +36,8 @@ def fused(function: Callable[..., Any]) -> Callable[..., Any]:
 def compiled(function: Callable[..., Any], *, xla: bool = True) -> Callable[..., Any]:
     """Turn a function of tensors into a compiled function of arrays.
 
-    It is traced once for each set of shapes, so callers keep to a few. XLA is quickest for acting.
-    Updates pass `xla=False`, because oneDNN's convolutions have much faster gradients on a CPU.
+    It is traced once for each set of shapes, so callers keep to a few. XLA is quickest, except for
+    the gradients of convolutions on a CPU, where oneDNN is, and it cannot contain `on_host`.
     """
     traced = tf.function(function, jit_compile=xla, autograph=False)
     by_shape: dict[tuple[Any, ...], Any] = {}

@@ -13,8 +13,9 @@ import numpy as np
 from sklearn.neighbors import KDTree
 
 SMALLEST_TREE = 4_096  # fewer keys than this are quickest to scan whole
-CANDIDATES = 3_072  # keys scanned per search, at the least
-TREE_AXES = 16  # the tree splits along this many principal axes
+PROBES = 96  # leaves scanned per search, or more if they hold too few CANDIDATES
+CANDIDATES = 32  # per neighbour wanted
+TREE_AXES = 8  # the tree splits along this many principal axes
 
 
 def half_norms(keys: np.ndarray) -> np.ndarray:
@@ -37,7 +38,8 @@ def leaf_order(keys: np.ndarray) -> tuple[np.ndarray, int]:
 
     The newest keys, which do not fill a round of leaves, are left out at the end of the order.
     """
-    leaves = 2 ** round(math.log2(len(keys) / (0.1 * math.sqrt(len(keys)))))
+    # About 10√n leaves, so that ranking them and scanning the nearest take a like time.
+    leaves = 2 ** round(math.log2(10 * math.sqrt(len(keys))))
     size = len(keys) // leaves
     held = keys[: leaves * size]
     axes = np.linalg.eigh(np.atleast_2d(np.cov(held[:: len(held) // 4_000 + 1].T)))[1]
@@ -59,7 +61,7 @@ class Leaves:
     ) -> np.ndarray:
         """The nearest keys to each query, among the nearest leaves and the newer keys."""
         leaves, size, covered = len(self.centres), self.size, self.covered
-        probes = min(-(-max(CANDIDATES, 8 * count) // size), leaves)
+        probes = min(max(PROBES, CANDIDATES * count // size), leaves)
         nearest = scan(self.centres, self.norms, queries, probes)
         key_blocks = keys[:covered].reshape(leaves, size, -1)
         norm_blocks = norms[:covered].reshape(leaves, size)

@@ -13,7 +13,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         eval_every=12_500,
     ),
     "quick": dict(
-        steps=250_000,
+        steps=160_000,
         replay_size=100_000,
         change_step=40_000,
         epsilon_steps=20_000,

@@ -25,7 +25,7 @@ class Learner(Agent):
         if config.applies("target_period"):
             self.target = self.parts["target"] = self.network(stream(config.seed, "learner"))
         self._q = backend.compiled(self.online)
-        self._update = backend.compiled(lambda *batch: self.update(Batch(*batch)), xla=False)
+        self._update = backend.compiled(lambda *x: self.update(Batch(*x)), xla=not task.images)
 
     @abstractmethod
     def network(self, random: np.random.Generator) -> keras.Model:

@@ -1,0 +1,81 @@
+import numpy as np
+import pytest
+from keras import ops
+from numpy.testing import assert_allclose
+
+from nec2dqn_tf import Config, agents, backend, networks
+from nec2dqn_tf.environments import Task
+from nec2dqn_tf.replay import Batch
+
+RANDOM = np.random.default_rng(0)
+PONG = Task(6, (4, 84, 84), 255 * RANDOM.random((84, 84), "f"), np.full((84, 84), 100, "f"))
+
+
+def test_the_networks_have_table_iiis_weights():
+    convolutions = 8 * 8 * 4 * 32 + 4 * 4 * 32 * 64 + 3 * 3 * 64 * 64
+    head = 3136 * 512 + 512 * 6
+    assert networks.q_network(Config(), PONG, RANDOM).count_params() == convolutions + head + 678
+    assert networks.key_network(Config(), PONG, RANDOM).count_params() == convolutions + 3136 * 64
+    plain = networks.key_network(Config(plain_pixels=True), PONG, RANDOM)
+    assert plain.count_params() == convolutions + 3136 * 64 + 224
+
+
+def test_the_folded_convolution_is_one_of_size_8_and_stride_4():
+    torso = networks.torso(Config(channels=[3], kernels=[8], strides=[4]), PONG, RANDOM)
+    state = RANDOM.integers(256, size=(4, 84, 84), dtype=np.uint8)
+    folded = torso.get_weights()[0].reshape(2, 2, 4, 4, 4, 3)
+    kernel = folded.transpose(2, 0, 3, 1, 4, 5).reshape(4, 8, 8, 3)
+    windows = np.lib.stride_tricks.sliding_window_view((state - PONG.mean) / 100, (8, 8), (1, 2))
+    expected = np.maximum(np.einsum("cyxij,cijf->yxf", windows[:, ::4, ::4], kernel), 0)
+    assert_allclose(torso(state[None])[0], expected.ravel(), atol=1e-5)
+
+
+def test_rmsprop_is_centred_with_epsilon_under_the_root():
+    layer = networks.dense(1, RANDOM, bias=False)
+    layer.build((1, 1))
+    optimiser, before = networks.Optimiser(layer, Config(), 2.5e-4), layer.get_weights()[0].item()
+    backend.compiled(lambda x: optimiser.descend(lambda: ops.sum(layer(x))))(
+        np.full((1, 1), 2, "f")
+    )
+    step = 2.5e-4 * 2 / np.sqrt(0.05 * 4 - (0.05 * 2) ** 2 + 0.01)
+    assert before - layer.get_weights()[0].item() == pytest.approx(step, rel=1e-3)
+
+
+def test_necs_encoder_follows_the_finite_difference_gradient_of_the_summed_loss():
+    """With so large an ε, RMSProp is plain gradient descent at rate 1."""
+    config = Config(
+        agent="nec",
+        dense_layers=[4],
+        key_size=3,
+        dnd_gradient_rate=0,
+        optimizer_epsilon=1e8,
+        nec_learning_rate=1e4,
+    )
+    nec = agents.build(config, Task(2, (1, 3), np.zeros(3, "f"), np.ones(3, "f")))
+    random = np.random.default_rng(1)
+    for dictionary in nec.dictionaries:
+        dictionary.write(random.normal(size=(5, 3)).astype("f"), random.normal(size=5))
+    states, returns = random.normal(size=(4, 1, 3)).astype("f"), np.array([0, 3, -1, 0.5], "f")
+    actions, weights = np.array([0, 1, 1, 0], "i"), nec.encoder.get_weights()
+
+    def loss(layer, place, nudge):
+        nudged = [w.copy() for w in weights]
+        nudged[layer][place] += nudge
+        nec.encoder.set_weights(nudged)
+        errors = abs(nec.q_values(states)[range(4), actions] - returns)
+        return np.where(errors < 1, errors**2 / 2, errors - 0.5).sum()
+
+    nec.learn(Batch(states, actions, returns, *[None] * 4))
+    steps = [a - b for a, b in zip(weights, nec.encoder.get_weights(), strict=True)]
+    for layer, step in enumerate(steps):
+        assert abs(step).max() > 0.01
+        for place in np.ndindex(step.shape):
+            slope = (loss(layer, place, 1e-3) - loss(layer, place, -1e-3)) / 2e-3
+            assert step[place] == pytest.approx(slope, abs=2e-3)
+
+
+def test_a_function_is_traced_once_for_each_shape():
+    traces = []
+    function = backend.compiled(lambda x: traces.append(x.shape) or x + 1)
+    assert [function(np.ones(n, "f")).sum() for n in (1, 2, 1, 2, 1)] == [2, 4, 2, 4, 2]
+    assert len(traces) == 2

@@ -97,7 +97,7 @@ def find(agent: str) -> Entry:
         raise UserError(
             f"unknown agent {agent!r}; choose from {', '.join(AGENTS)}, or give module:Class"
         )
-    code = agent.removeprefix(TAUGHT)
+    code = agent if agent.startswith(f"{__package__}.") else agent.removeprefix(TAUGHT)
     try:
         kind = pkgutil.resolve_name(code)
     except (ImportError, AttributeError, ValueError) as error:

@@ -11,7 +11,10 @@ from nec2dqn_tf.config import Config
 from nec2dqn_tf.errors import UserError
 
 _COLUMNS = ("keys", "norms", "values", "last_used")
-_MOVES_PER_KEY = 100  # rebuild the tree when the average key has had this many gradient steps
+# A rebuild takes time in proportion to the size, and each newer key slows every search. Their sum
+# is least when rebuilds come after a multiple of √size writes.
+WRITES_PER_ROOT = 8
+_MOVES_PER_KEY = 100  # rebuild also when the average key has had this many gradient steps
 
 
 class Lookup(NamedTuple):
@@ -103,9 +106,8 @@ class Dictionary:
             age = np.where(np.isinf(self.norms), self.clock + 1, self.last_used)
             self.norms[neighbours.smallest(age, excess)] = np.inf
             self.size -= excess
-        # A rebuild costs time in proportion to the size, and each newer key slows every search.
-        # Their sum is least when rebuilds come after a multiple of √size writes.
-        if self.written > 8 * math.sqrt(self.size) or self.moved > _MOVES_PER_KEY * self.size:
+        grown = self.written > WRITES_PER_ROOT * math.sqrt(self.size)
+        if grown or self.moved > _MOVES_PER_KEY * self.size:
             self.rebuild()
 
     def rebuild(self) -> None:

@@ -49,7 +49,7 @@ def test_fresh_targets_and_dueling_find_it_too():
     assert_allclose(trained(config).agent.q_values(STATES), small_tasks.Endless.Q, atol=0.1)
 
 
-@pytest.mark.parametrize("learner", LEARNERS)
+@pytest.mark.parametrize("learner", [*sorted({*LEARNERS} - {"dqn"}), "nec2dqn_tf.agents.dqn:DQN"])
 def test_with_no_time_to_teach_an_agent_equals_its_learner(learner):
     alone = plain(trained(small(learner)).state())
     taught = plain(trained(small(f"nec2{learner}", change_step=0)).state())

@@ -6,7 +6,7 @@ import math
 import resource
 import tempfile
 import time
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
@@ -24,7 +24,7 @@ from nec2dqn_tf.world import Episode, World
 
 REAL_KEYS = 100_000
 random = np.random.default_rng(0)
-seconds: dict[str, float] = Counter()
+seconds: dict[str, float] = defaultdict(float)
 
 
 def random_episode(world: World) -> tuple[Episode, np.ndarray]:

@@ -10,6 +10,11 @@ from nec2dqn_tf.errors import UserError
 
 Tensor = Any
 
+# TensorFlow counts traces by line of code, so it takes several networks for one traced too often.
+tf.get_logger().addFilter(
+    lambda record: "triggered tf.function retracing" not in record.getMessage()
+)
+
 
 def start(threads: int = 0) -> str:
     """Prepare TensorFlow, and return the device that it will use, in words."""

@@ -84,7 +84,7 @@ class Dictionary:
         return -by_key.sum(axis=1)
 
     def write(self, keys: np.ndarray, values: np.ndarray) -> None:
-        """Update equal keys by equation 12, append the others, and evict the least recently used."""
+        """Update equal keys by equation 12, append the rest, and evict the least recently used."""
         norms = neighbours.half_norms(keys)
         maybe_equal = np.flatnonzero(np.isin(self.norms, norms))
         slot_of = {self.keys[slot].tobytes(): slot for slot in maybe_equal.tolist()}

@@ -105,7 +105,7 @@ class Folder:
             ]
             if changed:
                 raise UserError(
-                    f"{self.path} holds a run with other settings ({'; '.join(changed)}); {elsewhere}"
+                    f"{self.path} was run with other settings: {'; '.join([*changed, elsewhere])}"
                 )
         logs = [self.path / log for log in layout.COLUMNS if (self.path / log).exists()]
         if not self.checkpoint.exists() and any(log.read_bytes().count(b"\n") > 1 for log in logs):

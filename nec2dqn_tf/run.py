@@ -41,16 +41,15 @@ class Run:
         if not resuming:
             self._save()
         action = f"Resuming at step {self.training.step:,}" if resuming else "Starting"
-        say(
-            f"{action}: {self.config.agent} on {self.config.env}, using the {device}, in {folder.path}"
-        )
+        say(f"{action}: {self.config.agent} on {self.config.env}, using the {device}")
+        say(f"The run is in {folder.path}")
 
     def finish(self) -> None:
         """Train to the last step, or until a signal comes, and save."""
         config, training = self.config, self.training
         began = (training.step, self.tested)
         with ExitStack() as stack:
-            # NumPy's products are small here, and its idle threads would spin on TensorFlow's cores.
+            # NumPy's products are small, and its idle threads would spin on TensorFlow's cores.
             stack.enter_context(threadpool_limits(1, "blas"))
             self.signals = stack.enter_context(signals_noted(*self.stop_signals))
             self.test_worlds = [

@@ -6,7 +6,7 @@ import gymnasium as gym
 import numpy as np
 
 
-class Lock(gym.Env[np.ndarray, int]):
+class Lock(gym.Env[np.ndarray, np.int64]):
     """A combination lock: only the one right sequence of `length` choices is rewarded.
 
     A wrong choice ends the episode. Random play opens it once in 2 ** length tries.
@@ -27,7 +27,7 @@ class Lock(gym.Env[np.ndarray, int]):
         self.place = 0
         return self.states[0].copy(), {}
 
-    def step(self, action: int) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
+    def step(self, action: np.int64) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
         right = bool(action == self.combination[self.place])
         self.place += right
         opened = self.place == len(self.combination)

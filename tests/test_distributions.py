@@ -64,7 +64,7 @@ def test_a_two_humped_return_is_recovered(agent):
         replay_size=4_000,
         replay_period=1,
         epsilon_final=1,
-        learning_rate=3e-3,
+        learning_rate=1e-3,
         kappa=0.05,
         quantiles=16,
         fractions=32,

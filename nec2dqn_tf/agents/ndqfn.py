@@ -21,7 +21,7 @@ class NonDecreasingQuantiles(QuantileNetwork):
         # g's first layer is in two halves. The second sees no state, so a batch computes it once.
         self.g_state = networks.dense(config.hidden_size, random)
         self.g_top = networks.dense(actions, random, "relu")
-        # An output ReLU that starts at zero gets no gradient, and leaves a point for a distribution.
+        # An output ReLU that starts at zero gets no gradient, and the distribution stays a point.
         self.g_top.bias_initializer = keras.initializers.Ones()
         self.g_knots = None
         if config.increments == "concat":

@@ -36,7 +36,7 @@ class QuantileNetwork(keras.Model):
 
 
 class _Fractions(keras.layers.Layer):
-    """Uniform draws inside a compiled update. Its position is a variable, so checkpoints hold it."""
+    """Uniform draws inside a compiled update. Checkpoints hold its position, a variable."""
 
     def __init__(self, seed: int) -> None:
         super().__init__()

@@ -106,7 +106,7 @@ def _title(subject: str, settings: list[str], width: int) -> str:
 def _panel(
     axes: Axes, labels: dict[Curve, str], lines: dict[str, Line2D], x: str, scores: str
 ) -> None:
-    """Draw curves. `lines` gathers the figure's legend, and keeps a label's colour across panels."""
+    """Draw curves. `lines` gathers the legend, and keeps a label's colour across panels."""
     for curve, label in labels.items():
         turn, place = divmod(
             list(lines).index(label) if label in lines else len(lines), len(style.COLOURS)

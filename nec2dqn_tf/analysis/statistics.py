@@ -33,7 +33,7 @@ def interval(
 
 
 def band(scores: np.ndarray) -> np.ndarray:
-    """The (2, points) interval of the mean of (seeds, points), over the seeds that each point has."""
+    """The (2, points) interval of the mean of (seeds, points), over each point's own seeds."""
     bounds = np.full((2, scores.shape[1]), np.nan)
     present = ~np.isnan(scores)
     for seeds in np.unique(present, axis=1).T:

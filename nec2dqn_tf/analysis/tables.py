@@ -79,7 +79,7 @@ def _bounds(prefix: str, interval: tuple[np.ndarray, np.ndarray]) -> dict[str, f
 
 
 def _time_to(curve: Curve, threshold: float, unit: str) -> float:
-    """The median over seeds of the first point at or above a score. Never reaching it is longest."""
+    """The median over seeds of the first point at or above a score. A miss counts as longest."""
     reached = [table[unit][table["score"] >= threshold] for table in curve.seeds.values()]
     median = float(np.median([points.iloc[0] if len(points) else np.inf for points in reached]))
     return median if np.isfinite(median) else np.nan

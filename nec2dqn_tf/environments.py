@@ -15,7 +15,7 @@ from nec2dqn_tf.streams import draw_seed, stream
 from nec2dqn_tf.world import Episode, Outcome, World
 
 gym.register_envs(ale_py)
-gym.register("Lock-v0", "nec2dqn_tf.tasks:Lock")
+gym.register("Corridor-v0", "nec2dqn_tf.tasks:Corridor", max_episode_steps=16)
 
 SURVEY_STEPS = 700
 _ATARI_ONLY = ("sticky", "clip_rewards", "life_ends_return")

@@ -6,17 +6,17 @@ import gymnasium as gym
 import numpy as np
 
 
-class Lock(gym.Env[np.ndarray, np.int64]):
-    """A combination lock: only the one right sequence of `length` choices is rewarded.
+class Corridor(gym.Env[np.ndarray, np.int64]):
+    """A row of cells with the only reward at the far end.
 
-    A wrong choice ends the episode. Random play opens it once in 2 ** length tries.
+    One action goes forward and the other back, and which is which differs from cell to cell.
     """
 
-    def __init__(self, length: int = 12) -> None:
+    def __init__(self, length: int = 8) -> None:
         self.observation_space = gym.spaces.Box(0, 1, (length + 1,), np.float32)
         self.action_space = gym.spaces.Discrete(2)
-        # Each choice is right equally often, so that no constant action gets far.
-        self.combination = np.random.default_rng(0).permutation(np.arange(length) % 2)
+        # Each action goes forward equally often, so that no constant action gets far.
+        self.forward = np.random.default_rng(0).permutation(np.arange(length) % 2)
         self.states = np.eye(length + 1, dtype=np.float32)
         self.place = 0
 
@@ -28,7 +28,6 @@ class Lock(gym.Env[np.ndarray, np.int64]):
         return self.states[0].copy(), {}
 
     def step(self, action: np.int64) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
-        right = bool(action == self.combination[self.place])
-        self.place += right
-        opened = self.place == len(self.combination)
-        return self.states[self.place].copy(), float(opened), opened or not right, False, {}
+        self.place = max(self.place + (1 if action == self.forward[self.place] else -1), 0)
+        arrived = self.place == len(self.forward)
+        return self.states[self.place].copy(), float(arrived), arrived, False, {}

@@ -13,6 +13,9 @@ ROOT = Path(__file__).parent.parent
 
 SMALL = dict(
     steps=300,
+    batch_size=32,
+    gamma=0.99,
+    dueling=False,
     replay_size=200,
     change_step=150,
     learning_starts=40,

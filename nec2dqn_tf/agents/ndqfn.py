@@ -23,6 +23,7 @@ class NonDecreasingQuantiles(QuantileNetwork):
         self.g_top = networks.dense(actions, random, "relu")
         # An output ReLU that starts at zero gets no gradient, and the distribution stays a point.
         self.g_top.bias_initializer = keras.initializers.Ones()
+        self.f_top.bias_initializer = keras.initializers.Constant(-0.5)  # centres that first spread
         self.g_knots = None
         if config.increments == "concat":
             self.g_knots = networks.dense(config.hidden_size, random, bias=False)

@@ -42,6 +42,7 @@ def test_files_as_spreadsheets_save_them(text, tmp_path):
         ("name,seed,frames,score\na,0,10,1\n,0,20,2\n", "line 3: the name is missing"),
         ("name,seed,frames,score\na,0,ten,1\n", "line 2: the frames 'ten'"),
         ("name,seed,steps,score\na,0,10,1\n", "one column called frames"),
+        (CLEAN + "Total,0,1250000,-2.25\n", "line 4: remove this row of totals"),
         ("name,seed,frames,score\n", "no scores"),
     ],
 )
@@ -70,3 +71,11 @@ def test_among_several_games_a_curve_must_say_which_it_is(tmp_path):
     read(tmp_path, "name,seed,frames,score,game\nx,0,5,1,breakout\n")
     report(tmp_path)
     assert pd.read_csv(tmp_path / "figures/summary.csv").game.iloc[-1] == "Breakout"
+
+
+def test_single_episodes_are_averaged_so_that_one_lucky_game_is_no_win(tmp_path):
+    rows = "".join(f"x,0,{i},{21 if i % 10 == 0 else -9}\n" for i in range(1, 2_001))
+    read(tmp_path, "name,seed,frames,score\n" + rows)
+    report(tmp_path)
+    summary = pd.read_csv(tmp_path / "figures/summary.csv")
+    assert summary.best_score[0] == -6 and summary.frames_to_10.isna().all()

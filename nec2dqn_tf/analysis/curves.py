@@ -10,6 +10,19 @@ import pandas as pd
 
 from nec2dqn_tf.catalogue import AGENTS
 
+MOST_POINTS = 200  # single episodes are averaged down to this many
+
+
+def thinned(rows: pd.DataFrame) -> pd.DataFrame:
+    """Average many rows over equal spans of frames, dating each mean at its last row."""
+    if len(rows) <= MOST_POINTS:
+        return rows
+    spans = rows.groupby(np.ceil(rows["frames"] * MOST_POINTS / rows["frames"].max()))
+    times = [column for column in ("step", "frames", "seconds") if column in rows]
+    table = spans.mean()
+    table[times] = spans[times].last()
+    return table.reset_index(drop=True)
+
 
 def game_of(env: str) -> str:
     """Return Pong for ALE/Pong-v5 or PongNoFrameskip-v4, and any other id as it is."""

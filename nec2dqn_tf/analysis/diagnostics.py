@@ -8,6 +8,7 @@ from matplotlib.ticker import EngFormatter
 
 from nec2dqn_tf import layout
 from nec2dqn_tf.analysis import runs, style
+from nec2dqn_tf.analysis.curves import thinned
 
 _PANELS = {
     "Training score": {"score": ""},
@@ -25,7 +26,7 @@ def draw_run(folder: Path, stem: Path, x: str) -> bool:
     episodes = runs.read_log(folder / layout.EPISODES)
     if episodes.empty:
         return False
-    table = runs.thinned(episodes).dropna(axis=1, how="all")
+    table = thinned(episodes).dropna(axis=1, how="all")
     table = table.assign(steps=table["step"], hours=table["seconds"] / 3600)
     panels = {title: lines for title, lines in _PANELS.items() if set(lines) & set(table)}
     rows = -(-len(panels) // 3)
@@ -36,7 +37,8 @@ def draw_run(folder: Path, stem: Path, x: str) -> bool:
             axes = figure.add_subplot(rows, 3, i + 1, title=title)
             for colour, (column, label) in zip(style.COLOURS, lines.items(), strict=False):
                 if column in table:
-                    axes.plot(table[x], table[column], color=colour, label=label)
+                    dashes = "--" if column == "epsilon" else "-"  # it can lie on top of λ
+                    axes.plot(table[x], table[column], dashes, color=colour, label=label)
             if len(lines) > 1:
                 axes.legend()
             if "dictionary_size" in lines:

@@ -8,12 +8,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from nec2dqn_tf.analysis.curves import Curve, game_of
+from nec2dqn_tf.analysis.curves import Curve, game_of, thinned
 from nec2dqn_tf.analysis.human import REFERENCE_SCORES
 from nec2dqn_tf.errors import UserError
 
 COLUMNS = ("name", "seed", "frames", "score")
 _NO_VALUE = ("", "na", "n/a", "#n/a", "nan", "null", "-")
+_SUMS = ("total", "totals", "grand total", "sum")
 
 Row = tuple[int, dict[str, str]]  # a line number and its cells
 
@@ -38,7 +39,7 @@ def curves(paths: list[Path], our_games: dict[str, int]) -> list[Curve]:
             curve = found.setdefault((name, game), Curve(name, game, {}))
             if seed in curve.seeds:
                 raise UserError(f"{path}: seed {seed} of {name!r} is in another file too")
-            points = rows.groupby("frames", as_index=False)[["score"]].mean()
+            points = thinned(rows.groupby("frames", as_index=False)[["score"]].mean())
             per_step = our_games.get(game, 4 if game in ("", *REFERENCE_SCORES) else 1)
             curve.seeds[seed] = points.assign(steps=points["frames"] / per_step, hours=np.nan)
     return list(found.values())
@@ -81,9 +82,11 @@ def _rows(path: Path, lines: list[list[str]], start: int) -> list[Row]:
             )
     rows = []
     for line, raw in enumerate(lines[start + 1 :], start + 2):
-        values = [cell.strip() for cell in raw]
+        values = [" ".join(cell.split()) for cell in raw]
         if not any(values) or [value.lower() for value in values] == header:
             continue
+        if values[0].lower().rstrip(":") in _SUMS:
+            raise UserError(f"{path}, line {line}: remove this row of totals, or rename its curve")
         if any(values[len(header) :]):
             raise UserError(f"{path}, line {line}: there are more cells than the header has")
         cells = dict(zip(header, values + [""] * len(header), strict=False))

@@ -4,15 +4,12 @@ import io
 import json
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from nec2dqn_tf import layout
-from nec2dqn_tf.analysis.curves import Curve, game_of
+from nec2dqn_tf.analysis.curves import Curve, game_of, thinned
 from nec2dqn_tf.config import RESUMABLE, SETTINGS
 from nec2dqn_tf.errors import UserError
-
-MOST_POINTS = 200  # training episodes are averaged down to this many
 
 
 def find(root: Path) -> list[Path]:
@@ -30,14 +27,6 @@ def read_log(path: Path, columns: tuple[str, ...] | None = None) -> pd.DataFrame
         raise UserError(f"{path} is damaged: {error}") from error
 
 
-def thinned(episodes: pd.DataFrame) -> pd.DataFrame:
-    """Average the episodes of each equal span of steps, and date the mean at the last of them."""
-    spans = episodes.groupby(np.ceil(episodes["step"] * MOST_POINTS / episodes["step"].max()))
-    table = spans.mean()
-    table[["step", "frames", "seconds"]] = spans[["step", "frames", "seconds"]].last()
-    return table
-
-
 def curves(folders: list[Path], scores: str) -> list[Curve]:
     """Gather runs into curves. Only runs that differ in nothing but the seed are put together."""
     found: dict[str, Curve] = {}
@@ -48,7 +37,8 @@ def curves(folders: list[Path], scores: str) -> list[Curve]:
         rows = read_log(folder / log, layout.SCORE_COLUMNS)
         if rows.empty:
             continue
-        table = rows.groupby("step", as_index=False).mean() if scores == "test" else thinned(rows)
+        table = rows.groupby("step", as_index=False).mean()
+        table = table if scores == "test" else thinned(table)
         table = table.assign(steps=table["step"], hours=table["seconds"] / 3600)
 
         settings = {n: record.get(n) for n in SETTINGS if n not in (*RESUMABLE, "seed")}

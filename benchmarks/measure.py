@@ -1,9 +1,13 @@
-"""One measurement for `speed.py`, in a process of its own. Prints its figures as JSON."""
+"""One measurement for `speed.py`, in a process of its own.
+
+Each line of its input is a number of steps to time. At the end it prints its figures as JSON.
+"""
 
 import argparse
 import json
 import math
 import resource
+import sys
 import tempfile
 import time
 from collections import defaultdict
@@ -57,9 +61,9 @@ def fill(nec: NEC, real: np.ndarray, count: int) -> float:
         noisy += 0.2 * real.std(axis=0) * random.standard_normal(noisy.shape, np.float32)
         values, newer = random.uniform(-1, 0, count), int(period / 2)
         dictionary.write(keys[newer:], values[newer:])
-        began = time.perf_counter()
+        began = time.process_time()  # other measurements are being set up at the same time
         dictionary.rebuild()
-        seconds["one rebuild"] += (time.perf_counter() - began) / len(nec.dictionaries)
+        seconds["one rebuild"] += (time.process_time() - began) / len(nec.dictionaries)
         dictionary.write(keys[:newer], values[:newer])
     return seconds.pop("one rebuild") / period
 
@@ -92,7 +96,6 @@ def time_calls(owner: object, method: str, part: str) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("settings", type=json.loads)
-    parser.add_argument("--steps", type=int, default=1_200)
     parser.add_argument("--keys", type=int, default=0, help="per action")
     parser.add_argument("--key-file", type=Path, help="where the real keys are kept between runs")
     parser.add_argument("--full", action="store_true", help="fill the replay, and save")
@@ -126,11 +129,15 @@ def main() -> None:
     steps = training.steps()
     list(islice(steps, 12))  # compiles
     seconds.clear()
-    memory, began = psutil.Process().memory_info().rss, time.perf_counter()
-    for _ in islice(steps, options.steps):
-        pass
-    step = (time.perf_counter() - began) / options.steps + rebuilds
-    figures |= {part: spent / options.steps / step for part, spent in seconds.items()}
+    memory, timed, total = psutil.Process().memory_info().rss, 0, 0.0
+    print("ready", flush=True)
+    for turn in map(int, sys.stdin):
+        began = time.perf_counter()
+        timed += sum(1 for _ in islice(steps, turn))
+        total += time.perf_counter() - began
+        print("ready", flush=True)
+    step = total / timed + rebuilds
+    figures |= {part: spent / timed / step for part, spent in seconds.items()}
     figures |= {"rate": 1 / step, "rebuilds": rebuilds / step}
     figures["growth"] = psutil.Process().memory_info().rss - memory
 

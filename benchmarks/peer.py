@@ -1,5 +1,7 @@
-"""Stable-Baselines3's DQN on Pong, as `speed.py` runs ours. Prints its steps per second."""
+"""Stable-Baselines3's DQN on Pong, as `speed.py` runs ours. It takes turns as `measure.py` does."""
 
+import json
+import resource
 import sys
 import time
 
@@ -10,7 +12,6 @@ from stable_baselines3.common.env_util import make_atari_env
 from stable_baselines3.common.vec_env import VecFrameStack
 
 gymnasium.register_envs(ale_py)
-warm_up, steps = map(int, sys.argv[1:])
 model = DQN(
     "CnnPolicy",
     VecFrameStack(make_atari_env("PongNoFrameskip-v4", seed=0), 4),
@@ -23,7 +24,13 @@ model = DQN(
     device="cpu",
     seed=0,
 )
-model.learn(warm_up)
-began = time.perf_counter()
-model.learn(steps, reset_num_timesteps=False)
-print(steps / (time.perf_counter() - began))
+model.learn(200)
+steps, spent = 0, 0.0
+print("ready", flush=True)
+for turn in map(int, sys.stdin):
+    began = time.perf_counter()
+    model.learn(turn, reset_num_timesteps=False)
+    steps, spent = steps + turn, spent + time.perf_counter() - began
+    print("ready", flush=True)
+peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+print(json.dumps({"rate": steps / spent, "peak": peak}))

@@ -14,50 +14,79 @@ HERE = Path(__file__).parent
 PARTS = ("environment", "acting", "updates", "search", "rebuilds")
 
 
-def last_line(*command: object) -> Any:
-    """Run a program, and return the JSON that it ends with."""
-    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, check=False)
-    if done.returncode:
-        sys.exit(done.stderr)
-    return json.loads(done.stdout.splitlines()[-1])
+class Contestant:
+    """A measuring process, which takes `turn` steps whenever it is told to."""
+
+    def __init__(self, label: str, turn: int, *command: object) -> None:
+        self.label, self.turn = label, turn
+        self.process: Any = subprocess.Popen(
+            list(map(str, command)), stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+        )
+
+    def take(self, steps: int) -> None:
+        print(steps, file=self.process.stdin, flush=True)
+        self.wait()
+
+    def wait(self) -> None:
+        if self.process.stdout.readline() != "ready\n":
+            sys.exit(f"{self.label} failed")
+
+    def finish(self) -> dict[str, float]:
+        """Print its row of the table, and return its figures."""
+        row = json.loads(self.process.communicate()[0])
+        shares = " | ".join(f"{row[part]:.1%}" if row.get(part) else "" for part in PARTS)
+        print(f"| {self.label} | {row['rate']:.0f} | {shares} | {row['peak'] / 1e9:.1f} |")
+        return row
+
+
+def race(rounds: int, *contestants: Contestant) -> list[dict[str, float]]:
+    """Take short turns, so that a machine whose speed drifts slows all alike."""
+    for contestant in contestants:
+        contestant.wait()
+    for _ in range(rounds):
+        for contestant in contestants:
+            contestant.take(contestant.turn)
+    return [contestant.finish() for contestant in contestants]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("peer_python", help="a Python that has stable-baselines3 and ale-py")
-    parser.add_argument("--steps", type=int, default=1_200, help="to time, for each quick agent")
+    parser.add_argument("--rounds", type=int, default=12)
     parser.add_argument("--key-file", default=Path(tempfile.mkdtemp(), "keys.npy"))
     options = parser.parse_args()
 
-    def ours(label: str, *words: object, slowness: int = 1, **settings: object) -> dict[str, float]:
-        words += ("--steps", options.steps // slowness, "--key-file", options.key_file)
-        row = last_line(sys.executable, HERE / "measure.py", json.dumps(settings), *words)
-        shares = " | ".join(f"{row[part]:.0%}" if row.get(part) else "" for part in PARTS)
-        print(f"| {label} | {row['rate']:.0f} | {shares} | {row['peak'] / 1e9:.1f} |", flush=True)
-        return row
+    def ours(label: str, turn: int, *words: object, **settings: object) -> Contestant:
+        command = (sys.executable, HERE / "measure.py", json.dumps(settings), *words)
+        return Contestant(label, turn, *command, "--key-file", options.key_file)
 
     print(f"| Agent | Steps/s | {' | '.join(PARTS).title()} | Peak GB |\n|{'---|' * 8}")
-    peer = last_line(options.peer_python, HERE / "peer.py", 200, options.steps)
-    print(f"| Stable-Baselines3's DQN | {peer:.0f} |{' |' * 6}", flush=True)
-    dqn = ours("DQN", agent="dqn")
-    before = ours("NEC2DQN, 100,000 keys per action", "--keys", 100_000)
-    full = ours("NEC2DQN, 500,000 keys, full replay", "--keys", 500_000, "--full")
-    after = ours("NEC2DQN after the hand-over", change_step=1)
-    n_step = ours("N-step DQN", agent="nstep-dqn")
-    ours("Double DQN", agent="double-dqn", slowness=2)
-    ours("NEC, 100,000 keys per action", "--keys", 100_000, agent="nec", slowness=2)
-    ours("QR-DQN", agent="qr-dqn", slowness=4)
-    iqn = ours("IQN", agent="iqn", slowness=15)
-    ndqfn = ours("NDQFN", agent="ndqfn", slowness=15)
-    ours("NDQFN+DPE", agent="ndqfn-dpe", slowness=15)
+    *_, iqn, ndqfn, _ = race(  # this one collects the real keys, which two of the next then read
+        options.rounds // 2 + 1,
+        ours("NEC, 100,000 keys per action", 60, "--keys", 100_000, agent="nec"),
+        ours("Double DQN", 60, agent="double-dqn"),
+        ours("QR-DQN", 40, agent="qr-dqn"),
+        ours("IQN", 12, agent="iqn"),
+        ours("NDQFN", 12, agent="ndqfn"),
+        ours("NDQFN+DPE", 8, agent="ndqfn-dpe"),
+    )
+    peer, dqn, n_step, after, before, full = race(
+        options.rounds,
+        Contestant("Stable-Baselines3's DQN", 80, options.peer_python, HERE / "peer.py"),
+        ours("DQN", 80, agent="dqn"),
+        ours("N-step DQN", 80, agent="nstep-dqn"),
+        ours("NEC2DQN after the hand-over", 80, change_step=1),
+        ours("NEC2DQN, 100,000 keys per action", 80, "--keys", 100_000),
+        ours("NEC2DQN, 500,000 keys, full replay", 80, "--keys", 500_000, "--full"),
+    )
 
     searching = before["search"] + before["rebuilds"]
     saving = full["checkpoint"] / (60 * Config.checkpoint_minutes + full["checkpoint"])
     print(f"""
 | Measure | Figure | Target |
 |---|---|---|
-| DQN's rate over the peer's | {dqn["rate"] / peer:.2f} | 1.5 or more |
-| NEC2DQN's at 100,000 keys over the peer's | {before["rate"] / peer:.2f} | 0.8 or more |
+| DQN's rate over the peer's | {dqn["rate"] / peer["rate"]:.2f} | 1.5 or more |
+| NEC2DQN's at 100,000 keys over the peer's | {before["rate"] / peer["rate"]:.2f} | 0.8 or more |
 | NEC2DQN's after the hand-over over N-step DQN's | {after["rate"] / n_step["rate"]:.2f} | 1 |
 | Search and rebuilds at 100,000 keys | {searching:.0%} | 25% or less |
 | Recall at 100,000 keys | {before["recall"]:.2f} | 0.9 or more |

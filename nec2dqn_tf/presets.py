@@ -26,6 +26,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         optimizer_epsilon=4.8e-3,
         learning_rate=2.5e-4,
         nec_learning_rate=1e-5,
+        predictor_learning_rate=2.5e-4,
         fresh_targets=True,
         dueling=True,
         target_period=1_000,

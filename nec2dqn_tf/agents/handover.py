@@ -1,5 +1,7 @@
 """The paper's contribution: a teacher that fades out as its student takes over."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 
 from nec2dqn_tf import equations
@@ -19,6 +21,7 @@ class Handover(Agent):
         super().__init__(student.config, student.task)
         self.teacher: Agent | None = teacher
         self.student = student
+        self.helper = ThreadPoolExecutor(1)
         self._set_share(0)
 
     def q_values(self, states: np.ndarray) -> np.ndarray:
@@ -36,7 +39,13 @@ class Handover(Agent):
 
     def learn(self, batch: Batch) -> Diagnostics:
         taught = batch._replace(teacher_share=np.array(self.share, np.float32))
-        return self.student.learn(taught) | (self.teacher.learn(batch) if self.teacher else {})
+        if self.teacher is None:
+            return self.student.learn(taught)
+        if self.config.threads == 1:
+            return self.student.learn(taught) | self.teacher.learn(batch)
+        # The two share nothing, so the student's update can fill the time of the teacher's search.
+        student = self.helper.submit(self.student.learn, taught)
+        return self.teacher.learn(batch) | student.result()
 
     def remember(self, actions: np.ndarray, returns: np.ndarray) -> None:
         self.student.remember(actions, returns)

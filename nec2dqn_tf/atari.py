@@ -10,8 +10,8 @@ from nec2dqn_tf.world import Outcome, World
 FRAME_SKIP = 4
 MOST_NOOPS = 30
 
-# These stand still at the start, and after each lost life, until FIRE is pressed.
-WAIT_FOR_FIRE = frozenset({"breakout"})
+# These stand still under no-ops, and start on FIRE. So does Bowling, but there FIRE is the throw.
+WAIT_FOR_FIRE = frozenset({"breakout", "chopper_command", "riverraid"})
 
 
 def shrink(grey: np.ndarray) -> np.ndarray:

@@ -100,7 +100,9 @@ def _labels(curves: list[Curve]) -> tuple[dict[Curve, str], list[str]]:
 
 
 def _title(subject: str, settings: list[str], width: int) -> str:
-    return textwrap.fill(f"{subject} ({', '.join(settings)})" if settings else subject, width)
+    """The subject, with the settings that its curves share if they are few enough to read."""
+    brief = 0 < len(settings) <= 3
+    return textwrap.fill(f"{subject} ({', '.join(settings)})" if brief else subject, width)
 
 
 def _panel(

@@ -5,6 +5,7 @@ import math
 import numbers
 import os
 import typing
+import zlib
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, Literal, TypeVar
@@ -20,6 +21,7 @@ SCREEN = 84
 # These say where and for how long a run goes, not what it computes: a resume may change them.
 RESUMABLE = ("steps", "out", "name", "threads", "checkpoint_minutes", "tensorboard")
 _TINY = 1e-30
+_LONGEST_NAME = 200  # bytes; file systems allow 255
 
 
 def setting(default: T, about: str, low: float = 0, high: float = math.inf, group: str = "") -> T:
@@ -150,6 +152,8 @@ class Config:
         escaped = "".join(c if c.isalnum() else quote(c, safe=" ,=+()") for c in self.run_name)
         if escaped.startswith("."):
             escaped = "%2E" + escaped[1:]
+        if len(raw := escaped.encode()) > _LONGEST_NAME:
+            escaped = f"{raw[: _LONGEST_NAME - 9].decode(errors='ignore')}~{zlib.crc32(raw):08x}"
         return Path(self.out).expanduser() / escaped / f"seed-{self.seed}"
 
     def _check_together(self) -> None:

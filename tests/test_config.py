@@ -78,3 +78,8 @@ def test_help_does_not_load_tensorflow(script):
     words = [sys.executable, "-X", "importtime", ROOT / script, "--help"]
     done = subprocess.run(words, capture_output=True, text=True, check=True)
     assert "usage" in done.stdout and "tensorflow" not in done.stderr
+
+
+def test_long_names_get_folders_that_fit_and_differ():
+    names = {Config(name="é" * 300 + end).folder.parent.name for end in "ab"}
+    assert len(names) == 2 and all(len(name.encode()) <= 200 for name in names)

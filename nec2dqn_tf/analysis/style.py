@@ -19,6 +19,7 @@ _SETTINGS: Any = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.grid": True,
+    "axes.axisbelow": True,
     "axes.prop_cycle": f"cycler(color={COLOURS})",
     "grid.color": "#E8E8E8",
     "legend.frameon": False,

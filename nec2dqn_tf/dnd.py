@@ -13,7 +13,7 @@ from nec2dqn_tf.errors import UserError
 _COLUMNS = ("keys", "norms", "values", "last_used")
 # A rebuild takes time in proportion to the size, and each newer key slows every search. Their sum
 # is least when rebuilds come after a multiple of √size writes.
-WRITES_PER_ROOT = 8
+WRITES_PER_ROOT = 4
 _MOVES_PER_KEY = 100  # rebuild also when the average key has had this many gradient steps
 
 
@@ -30,7 +30,8 @@ class Lookup(NamedTuple):
 class Dictionary:
     """One action's keys and values.
 
-    New keys go at the end, and evicted ones leave gaps, until `rebuild` puts all in leaf order.
+    New keys go at the end, until `rebuild` puts all in leaf order. A slot is a gap if its key was
+    evicted, or if it only fills up a leaf.
     """
 
     def __init__(self, config: Config) -> None:
@@ -111,19 +112,17 @@ class Dictionary:
             self.rebuild()
 
     def rebuild(self) -> None:
-        """Close the gaps and, for a bounded search of enough keys, build the KDTree anew."""
-        kept = np.flatnonzero(~np.isinf(self.norms))
-        leaves = 0
-        if self.config.search == "bounded" and len(kept) >= neighbours.SMALLEST_TREE:
-            order, leaves = neighbours.leaf_order(self.keys.take(kept, axis=0))
-            kept = kept[order]
-        for column in _COLUMNS:
-            setattr(self, column, getattr(self, column).take(kept, axis=0))
+        """Drop the evicted keys and, for a bounded search of enough keys, build the tree anew."""
+        self._keep(np.flatnonzero(~np.isinf(self.norms)))
         self.leaves, self.written, self.moved = None, 0, 0
-        if leaves:
-            size = len(kept) // leaves
-            centres = self.keys[: leaves * size].reshape(leaves, size, -1).mean(axis=1)
-            self.leaves = neighbours.Leaves(centres, size)
+        if self.config.search == "bounded" and self.size >= neighbours.SMALLEST_TREE:
+            order = neighbours.leaf_order(self.keys)
+            self._keep(order.ravel())
+            centres = self.keys.reshape(*order.shape, -1).mean(axis=1)
+            self.leaves = neighbours.Leaves(centres, order.shape[1])
+            repeated = np.ones(order.size, bool)
+            repeated[np.unique(order, return_index=True)[1]] = False
+            self.norms[repeated] = np.inf
 
     def state(self) -> State:
         if not (np.isfinite(self.keys).all() and np.isfinite(self.values).all()):
@@ -136,6 +135,10 @@ class Dictionary:
         for name, value in state.items():
             setattr(self, name, np.array(value) if name in _COLUMNS else value)
         self.leaves = state["leaves"] and neighbours.Leaves(**state["leaves"])
+
+    def _keep(self, slots: np.ndarray) -> None:
+        for column in _COLUMNS:
+            setattr(self, column, getattr(self, column).take(slots, axis=0))
 
     def _resize(self, slots: int) -> None:
         """Make the columns views of `slots` rows, moving them only when their room runs out."""

@@ -4,7 +4,7 @@
 leaves, and a search scans the leaves whose centres are nearest, and every key written since.
 
 The keys are stored in leaf order, with the newer ones after them. Both scans therefore read the
-keys themselves, as they are now, from contiguous memory. A removed key has an infinite norm.
+keys themselves, as they are now, from contiguous memory. A gap has an infinite norm.
 """
 
 import math
@@ -33,27 +33,28 @@ def scan(keys: np.ndarray, norms: np.ndarray, queries: np.ndarray, count: int) -
     return smallest(norms - queries @ keys.T, count)
 
 
-def leaf_order(keys: np.ndarray) -> tuple[np.ndarray, int]:
-    """Build a KDTree. Return the keys' order, leaf by leaf, and the number of leaves.
+def leaf_order(keys: np.ndarray) -> np.ndarray:
+    """Build a KDTree, and return the places of each leaf's keys, (leaves, size).
 
-    The newest keys, which do not fill a round of leaves, are left out at the end of the order.
+    A few keys are there twice, to make the leaves equal.
     """
     # About 10√n leaves, so that ranking them and scanning the nearest take a like time.
     leaves = 2 ** round(math.log2(10 * math.sqrt(len(keys))))
-    size = len(keys) // leaves
-    held = keys[: leaves * size]
-    axes = np.linalg.eigh(np.atleast_2d(np.cov(held[:: len(held) // 4_000 + 1].T)))[1]
-    rotated = held @ axes[:, -TREE_AXES:].astype(np.float32)
+    size = math.ceil(len(keys) / leaves)
+    places = np.arange(leaves * size) * len(keys) // (leaves * size)
+    axes = np.linalg.eigh(np.atleast_2d(np.cov(keys[:: len(keys) // 4_000 + 1].T)))[1]
+    rotated = keys @ axes[:, -TREE_AXES:].astype(np.float32)
     # Every split is at the median, so each aligned run of `size` keys is one node of the tree.
-    order = KDTree(rotated, leaf_size=max(size // 2, 1)).get_arrays()[1]
-    return np.concatenate([order, np.arange(len(held), len(keys))]), leaves
+    order = KDTree(rotated[places], leaf_size=max(size // 2, 1)).get_arrays()[1]
+    return places[order].reshape(leaves, size)
 
 
 class Leaves:
     """The centres of the leaves, which hold the first `covered` keys."""
 
     def __init__(self, centres: np.ndarray, size: int) -> None:
-        self.centres, self.norms, self.size = centres, half_norms(centres), size
+        self.centres = np.asfortranarray(centres)  # a product reads columns a quarter faster
+        self.norms, self.size = half_norms(self.centres), size
         self.covered = len(centres) * size
 
     def search(

@@ -63,7 +63,18 @@ def test_the_index_sees_new_keys_and_never_evicted_ones():
     assert dictionary.values[dictionary.nearest(keys[:100])].min() >= 100
     assert_allclose(dictionary.lookup(keys[6_000:]).squared_distances.min(axis=1), 0)
     dictionary.rebuild()
-    assert held(dictionary) == list(range(100, 6_100)) and len(dictionary.keys) == 6_000
+    assert held(dictionary) == list(range(100, 6_100)) and dictionary.values.min() == 100
+
+
+@pytest.mark.parametrize("count", [4_096, 4_097, 5_000])
+def test_keys_that_fill_up_the_leaves_are_never_found_or_written(count):
+    keys = sheet(count)
+    dictionary = dictionary_of(keys, np.arange(count), dnd_learning_rate=1)
+    assert dictionary.leaves.covered == len(dictionary.keys)
+    found = dictionary.values[dictionary.nearest(keys[:200])]
+    assert all(len(set(row)) == 50 for row in found)
+    dictionary.write(keys, -np.arange(count, dtype="f"))
+    assert held(dictionary) == list(range(1 - count, 1))
 
 
 def test_moved_keys_are_read_where_they_are_now_and_bring_on_a_rebuild():
@@ -72,7 +83,9 @@ def test_moved_keys_are_read_where_they_are_now_and_bring_on_a_rebuild():
     leaves, queries = dictionary.leaves, sheet(200, seed=2)
     for _ in range(60):
         dictionary.descend(dictionary.lookup(queries), np.full(200, 0.1, "f"))
-    expected = [brute_force_q(q, dictionary.keys, dictionary.values, 50) for q in queries[:10]]
+    real = np.isfinite(dictionary.norms)
+    keys, values = dictionary.keys[real], dictionary.values[real]
+    expected = [brute_force_q(q, keys, values, 50) for q in queries[:10]]
     assert_allclose(dictionary.lookup(queries[:10]).q, expected, atol=0.02)
     dictionary.write(keys[:0], np.zeros(0))
     assert dictionary.leaves is not leaves

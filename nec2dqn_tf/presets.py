@@ -15,7 +15,7 @@ PRESETS: dict[str, dict[str, Any]] = {
     "quick": dict(
         steps=200_000,
         replay_size=100_000,
-        change_step=20_000,
+        change_step=60_000,
         teacher_n_step=50,
         key_size=32,
         neighbours=25,

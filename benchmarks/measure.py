@@ -11,7 +11,7 @@ import sys
 import tempfile
 import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -80,14 +80,16 @@ def recall(nec: NEC, world: World) -> float:
     return float(np.mean(hits))
 
 
-def time_calls(owner: object, method: str, part: str) -> None:
+def time_calls(
+    owner: object, method: str, part: str, clock: Callable[[], float] = time.perf_counter
+) -> None:
     """Add the time spent in a method to `seconds[part]`."""
     inner = getattr(owner, method)
 
     def timed(*arguments: object) -> object:
-        began = time.perf_counter()
+        began = clock()
         result = inner(*arguments)
-        seconds[part] += time.perf_counter() - began
+        seconds[part] += clock() - began
         return result
 
     setattr(owner, method, timed)
@@ -125,6 +127,7 @@ def main() -> None:
         figures["recall"] = recall(nec, spare)
         for dictionary in nec.dictionaries:
             time_calls(dictionary, "nearest", "search")
+            time_calls(dictionary, "nearest", "search alone", time.thread_time)
 
     steps = training.steps()
     list(islice(steps, 12))  # compiles

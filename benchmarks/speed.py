@@ -81,6 +81,7 @@ def main() -> None:
     )
 
     searching = before["search"] + before["rebuilds"]
+    computing = before["search alone"] + before["rebuilds"]
     saving = full["checkpoint"] / (60 * Config.checkpoint_minutes + full["checkpoint"])
     print(f"""
 | Measure | Figure | Target |
@@ -89,6 +90,7 @@ def main() -> None:
 | NEC2DQN's at 100,000 keys over the peer's | {before["rate"] / peer["rate"]:.2f} | 0.8 or more |
 | NEC2DQN's after the hand-over over N-step DQN's | {after["rate"] / n_step["rate"]:.2f} | 1 |
 | Search and rebuilds at 100,000 keys | {searching:.0%} | 25% or less |
+| The same, without the search's waits for a core | {computing:.0%} | |
 | Recall at 100,000 keys | {before["recall"]:.2f} | 0.9 or more |
 | Rate at 500,000 keys over that at 100,000 | {full["rate"] / before["rate"]:.2f} | 0.7 or more |
 | Recall at 500,000 keys | {full["recall"]:.2f} | |

@@ -47,6 +47,7 @@ def _parser() -> argparse.ArgumentParser:
     play.add_argument("folder", type=Path, help="a run folder: results/NAME/seed-S")
     play.add_argument("--episodes", type=int, default=5, help="episodes to score [5]")
     play.add_argument("--seed", type=int, default=0, help="chooses the episodes' starts [0]")
+    play.add_argument("--sticky", type=float, help="Atari: chance of a repeated action [the run's]")
     play.add_argument("--video", type=Path, help="record the first episode, as .gif or .mp4")
     play.add_argument("--video-steps", type=int, default=1_000, help="most steps to record [1000]")
     play.add_argument("--distribution", type=Path, help="draw a state's returns, as .png or .pdf")

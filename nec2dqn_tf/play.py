@@ -8,6 +8,7 @@ import numpy as np
 
 from nec2dqn_tf import api, environments, layout, recording
 from nec2dqn_tf.analysis import diagnostics
+from nec2dqn_tf.config import Config
 from nec2dqn_tf.errors import UserError
 
 _TAUS = np.linspace(0.0025, 0.9975, 200, dtype=np.float32)
@@ -18,6 +19,7 @@ def play(
     *,
     episodes: int = 5,
     seed: int = 0,
+    sticky: float | None = None,
     video: Path | None = None,
     video_steps: int = 1_000,
     distribution: Path | None = None,
@@ -37,11 +39,14 @@ def play(
         raise UserError(
             f"--distribution does not apply to {agent.config.agent}, which learns means"
         )
+    config = agent.config
+    if sticky is not None:
+        config = Config(**config.settings() | {"sticky": sticky})
     from nec2dqn_tf import evaluation
 
     with ExitStack() as stack:
         worlds = [
-            stack.enter_context(closing(environments.make(agent.config, render=drawn)))
+            stack.enter_context(closing(environments.make(config, render=drawn)))
             for drawn in [video is not None] + [False] * (episodes - 1)
         ]
         names = worlds[0].action_names()

@@ -8,8 +8,11 @@ quick: install
 	$(BIN)/python run_pong.py --preset quick
 	$(BIN)/python plot_results.py results
 
+# Any test can run under JAX. To save time, only enough do to cover its module.
 test: install
 	$(BIN)/python -m pytest -q -n 2
+	KERAS_BACKEND=jax $(BIN)/python -m pytest -q -n 2 tests/test_networks.py tests/test_agents.py \
+		-k "networks or traced or frees or nec2dqn or nec2iqn"
 
 lint: install
 	$(BIN)/ruff check .

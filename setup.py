@@ -2,7 +2,7 @@
 
 from setuptools import find_packages, setup
 
-OPTIONAL = ["imageio-ffmpeg", "submitit>=1.5", "tensorboard"]
+OPTIONAL = ["imageio-ffmpeg", "jax>=0.10", "submitit>=1.5", "tensorboard"]
 
 setup(
     name="nec2dqn-tf",
@@ -29,6 +29,7 @@ setup(
     ],
     extras_require={
         "gpu": ["tensorflow[and-cuda]"],
+        "jax": ["jax>=0.10"],
         "video": ["imageio-ffmpeg"],
         "slurm": ["submitit>=1.5"],
         "tensorboard": ["tensorboard"],

@@ -1,4 +1,4 @@
-"""`train` and `load`. Each checks what it can before it imports TensorFlow."""
+"""`train` and `load`. Each checks what it can before it imports Keras."""
 
 import os
 from collections.abc import Sequence
@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from nec2dqn_tf import layout
 from nec2dqn_tf.config import Config
-from nec2dqn_tf.errors import UserError, require
+from nec2dqn_tf.errors import UserError, require, require_backend
 
 if TYPE_CHECKING:
     from nec2dqn_tf.saved import SavedAgent
@@ -22,6 +22,7 @@ def train(config: Config, *, stop_signals: Sequence[int] = ()) -> Path:
     from nec2dqn_tf import environments, memory
     from nec2dqn_tf.folder import Folder
 
+    require_backend()
     if config.tensorboard:
         require("tensorboard", extra="tensorboard")
     folder = Folder(config)
@@ -46,6 +47,7 @@ def load(folder: str | os.PathLike[str], *, trust: bool = False) -> "SavedAgent"
     config = layout.config_of(record)
     if not (path / layout.CHECKPOINT).exists():
         raise UserError(f"{path} has no {layout.CHECKPOINT}, so it holds no agent")
+    require_backend()
     from nec2dqn_tf.saved import SavedAgent
 
     return SavedAgent(config, path / layout.CHECKPOINT)

@@ -48,7 +48,7 @@ class Config:
     seed: int = setting(0, "the seed of everything random")
     out: str = setting("results", "the run's folder is OUT/NAME/seed-SEED")
     name: str = setting("", "by default, the agent and the settings that you changed")
-    threads: int = setting(0, "CPU threads for TensorFlow; 0 uses every core", high=1024)
+    threads: int = setting(0, "CPU threads for the networks; 0 uses every core", high=1024)
     checkpoint_minutes: float = setting(10.0, "time between checkpoints", _TINY)
     tensorboard: bool = setting(False, "also write the logs for TensorBoard")
 

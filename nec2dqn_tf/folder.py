@@ -14,7 +14,7 @@ from nec2dqn_tf.checkpoint import State
 from nec2dqn_tf.config import RESUMABLE, Config, flag
 from nec2dqn_tf.errors import UserError
 
-_LIBRARIES = ("tensorflow", "keras", "gymnasium", "ale-py", "numpy", "scikit-learn")
+_LIBRARIES = ("keras", "gymnasium", "ale-py", "numpy", "scikit-learn")
 
 
 class Folder:
@@ -43,7 +43,7 @@ class Folder:
         finally:
             lock.release()
 
-    def write_record(self, device: str, steps: int) -> None:
+    def write_record(self, backend: str, device: str, steps: int) -> None:
         """Write config.json."""
         versions = {"nec2dqn-tf": __version__, "python": platform.python_version()}
         record = {
@@ -52,7 +52,8 @@ class Folder:
             "steps": steps,
             "name": self.config.run_name,
             "device": device,
-            "versions": versions | {name: metadata.version(name) for name in _LIBRARIES},
+            "versions": versions
+            | {name: metadata.version(name) for name in (backend, *_LIBRARIES)},
         }
         with checkpoint.replacing(self.path / layout.CONFIG) as file:
             file.write(json.dumps(record, indent=2).encode() + b"\n")

@@ -37,7 +37,7 @@ class Run:
             self.task = environments.survey(world, self.config)
             self.training = Training(self.config, world, self.task)
             folder.begin_logs()
-        folder.write_record(device, max(self.config.steps, self.training.step))
+        folder.write_record(backend.NAME, device, max(self.config.steps, self.training.step))
         if not resuming:
             self._save()
         action = f"Resuming at step {self.training.step:,}" if resuming else "Starting"
@@ -49,7 +49,7 @@ class Run:
         config, training = self.config, self.training
         began = (training.step, self.tested)
         with ExitStack() as stack:
-            # NumPy's products are small, and its idle threads would spin on TensorFlow's cores.
+            # NumPy's products are small, and its idle threads would spin on the networks' cores.
             stack.enter_context(threadpool_limits(1, "blas"))
             self.signals = stack.enter_context(signals_noted(*self.stop_signals))
             self.test_worlds = [

@@ -14,7 +14,7 @@ import joblib
 from nec2dqn_tf import environments, flags, memory, slurm
 from nec2dqn_tf.analysis.report import report
 from nec2dqn_tf.config import Config, flag
-from nec2dqn_tf.errors import UserError, require
+from nec2dqn_tf.errors import UserError, require, require_backend
 from nec2dqn_tf.progress import say
 from nec2dqn_tf.stopping import Interrupted, signals_noted
 
@@ -47,6 +47,7 @@ def run(configs: list[Config], jobs: int | None, cluster: slurm.Request | None) 
     """Do the runs, draw the figures, and return the exit status: 1 if any run failed."""
     if jobs is not None and jobs < 1:
         raise UserError(f"--jobs must be at least 1, got {jobs}")
+    require_backend()
     if configs[0].tensorboard:
         require("tensorboard", extra="tensorboard")
     needs = {}

@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 from collections.abc import Mapping
@@ -81,6 +82,11 @@ def command(*words):
 
 def run_command(*words, **options):
     return subprocess.run(command(*words), capture_output=True, text=True, timeout=600, **options)
+
+
+def under(backend):
+    """The environment of a process that uses another backend."""
+    return os.environ | {"KERAS_BACKEND": backend}
 
 
 def fake_run(out, scores, every=1000, **settings):

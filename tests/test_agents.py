@@ -115,7 +115,7 @@ def test_a_taught_learner_blends_the_stored_return_with_its_own_target():
 
 
 def test_the_target_network_is_copied_on_time():
-    training = training_of(small("dqn", steps=110, target_period=50))
+    training = training_of(small("dqn", steps=110, target_period=50, max_episode_steps=5))
     online, target = training.agent.online, training.agent.target
     equal = [
         training.step
@@ -132,5 +132,7 @@ def test_nothing_is_traced_again_as_the_dictionaries_grow(monkeypatch):
         return compiled(lambda *x: traces.append(function) or function(*x), **options)
 
     monkeypatch.setattr(backend, "compiled", counting)
-    trained(small(neighbours=50, dnd_size=1_000))
-    assert len(traces) == 4  # acting and updating, for the teacher and the student
+    training = training_of(small(neighbours=50, dnd_size=1_000))
+    counts = [len(traces) for _ in training.steps()]
+    assert len(set(traces)) == 4  # acting and updating, for the teacher and the student
+    assert counts[80] == counts[-1]

@@ -1,3 +1,4 @@
+import keras
 import numpy as np
 import pytest
 from keras import ops
@@ -74,8 +75,23 @@ def test_necs_encoder_follows_the_finite_difference_gradient_of_the_summed_loss(
             assert step[place] == pytest.approx(slope, abs=2e-3)
 
 
-def test_a_function_is_traced_once_for_each_shape():
+def test_a_function_is_not_traced_again_for_a_shape_that_it_has_seen():
     traces = []
     function = backend.compiled(lambda x: traces.append(x.shape) or x + 1)
-    assert [function(np.ones(n, "f")).sum() for n in (1, 2, 1, 2, 1)] == [2, 4, 2, 4, 2]
-    assert len(traces) == 2
+    assert [function(np.ones(n, "f")).sum() for n in (1, 2)] == [2, 4]
+    traces.clear()
+    assert [function(np.ones(n, "f")).sum() for n in (1, 2, 1)] == [2, 4, 2]
+    assert not traces
+
+
+def test_a_loss_may_assign_variables_and_read_those_that_it_does_not_train():
+    weight, calls = keras.Variable(3.0), keras.Variable(0.0)
+
+    def loss():
+        calls.assign_add(1.0)
+        return calls * weight * weight
+
+    slope = backend.compiled(lambda x: x * backend.gradients(loss, [weight])[1][0])
+    assert [slope(np.ones((), "f")) for _ in range(2)] == [6, 12]
+    weight.assign(5.0)
+    assert slope(np.ones((), "f")) == 30 and calls.numpy() == 3

@@ -1,4 +1,4 @@
-"""All that is particular to TensorFlow: devices, compilation and gradients."""
+"""All that is particular to TensorFlow."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -67,7 +67,7 @@ def gradients(loss: Callable[[], Tensor], variables: Sequence[Any]) -> tuple[Ten
     return value, tape.gradient(value, variables)
 
 
-def on_host(function: Callable[..., np.ndarray], like: Tensor, *others: Tensor) -> Tensor:
-    """Call NumPy code from a compiled update. The result is shaped as `like`, and is a constant."""
-    result = tf.numpy_function(function, [like, *others], like.dtype)
+def on_host(method: Callable[..., np.ndarray], like: Tensor, *others: Tensor) -> Tensor:
+    """Call a NumPy method from a compiled update. Its result is a constant, shaped as `like`."""
+    result = tf.numpy_function(method, [like, *others], like.dtype)
     return tf.stop_gradient(tf.ensure_shape(result, like.shape))

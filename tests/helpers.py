@@ -11,6 +11,7 @@ import pandas as pd
 from nec2dqn_tf import Config, checkpoint, environments
 
 ROOT = Path(__file__).parent.parent
+TRACES = 2 if os.environ["KERAS_BACKEND"] == "jax" else 1  # per shape: JAX rehearses first
 
 SMALL = dict(
     steps=300,

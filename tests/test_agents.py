@@ -4,7 +4,7 @@ import weakref
 import numpy as np
 import pytest
 import small_tasks
-from helpers import plain, small, trained, training_of
+from helpers import TRACES, plain, small, trained, training_of
 from numpy.testing import assert_allclose
 
 from nec2dqn_tf import backend, checkpoint, equations
@@ -135,4 +135,4 @@ def test_nothing_is_traced_again_as_the_dictionaries_grow(monkeypatch):
     training = training_of(small(neighbours=50, dnd_size=1_000))
     counts = [len(traces) for _ in training.steps()]
     assert len(set(traces)) == 4  # acting and updating, for the teacher and the student
-    assert counts[80] == counts[-1]
+    assert counts[80] == counts[-1] == 4 * TRACES

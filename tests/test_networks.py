@@ -1,6 +1,7 @@
 import keras
 import numpy as np
 import pytest
+from helpers import TRACES
 from keras import ops
 from numpy.testing import assert_allclose
 
@@ -79,9 +80,8 @@ def test_a_function_is_not_traced_again_for_a_shape_that_it_has_seen():
     traces = []
     function = backend.compiled(lambda x: traces.append(x.shape) or x + 1)
     assert [function(np.ones(n, "f")).sum() for n in (1, 2)] == [2, 4]
-    traces.clear()
     assert [function(np.ones(n, "f")).sum() for n in (1, 2, 1)] == [2, 4, 2]
-    assert not traces
+    assert len(traces) == 2 * TRACES
 
 
 def test_a_loss_may_assign_variables_and_read_those_that_it_does_not_train():

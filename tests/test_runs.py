@@ -11,7 +11,7 @@ import pytest
 import small_tasks
 from helpers import command, contents, files, small
 
-from nec2dqn_tf import Config, UserError, backend, cli, environments, flags, load, train
+from nec2dqn_tf import Config, UserError, cli, environments, flags, load, train
 from nec2dqn_tf.folder import Folder
 from nec2dqn_tf.run import Run
 
@@ -19,7 +19,7 @@ from nec2dqn_tf.run import Run
 def test_a_run_folder_holds_what_the_docs_say(tmp_path):
     folder = train(small(out=tmp_path))
     record = json.loads((folder / "config.json").read_text())
-    assert (record["format"], record["replay_size"], record["device"]) == (1, 200, backend.start())
+    assert (record["format"], record["replay_size"], record["device"]) == (1, 200, "CPU")
     episodes = pd.read_csv(folder / "episodes.csv")
     assert episodes.step.tolist() == episodes.score.cumsum().tolist()  # CartPole pays 1 a step
     assert episodes["lambda"].tolist() == pytest.approx(

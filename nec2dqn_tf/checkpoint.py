@@ -33,18 +33,23 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
 def save(path: Path, state: State) -> None:
     """Write a state. Its arrays become members of the archive, named by their place in the tree."""
     arrays: dict[str, Any] = {}
-
-    def outline(node: Any, place: str) -> Any:
-        if isinstance(node, Mapping):
-            return {key: outline(value, f"{place}/{key}") for key, value in node.items()}
-        if isinstance(node, np.ndarray):
-            arrays[place[1:]] = node
-            return {"$array": place[1:]}
-        return node
-
-    arrays["outline"] = np.frombuffer(json.dumps(outline(state, "")).encode(), np.uint8)
+    outline = _outline(state, "", arrays)
+    arrays["outline"] = np.frombuffer(json.dumps(outline).encode(), np.uint8)
     with replacing(path) as file:
         np.savez(file, allow_pickle=False, **arrays)
+
+
+def _outline(node: Any, place: str, arrays: dict[str, Any]) -> Any:
+    """Return a tree with names in place of its arrays, which go into `arrays`.
+
+    Nested in `save`, this would be a reference cycle that kept each checkpoint's arrays in memory.
+    """
+    if isinstance(node, Mapping):
+        return {key: _outline(value, f"{place}/{key}", arrays) for key, value in node.items()}
+    if isinstance(node, np.ndarray):
+        arrays[place[1:]] = node
+        return {"$array": place[1:]}
+    return node
 
 
 class _Saved(Mapping[str, Any]):

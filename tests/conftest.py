@@ -1,4 +1,7 @@
+import gc
 import os
+
+import pytest
 
 # The tests run side by side, on one thread each. These must be set before Keras is imported.
 os.environ["TF_NUM_INTRAOP_THREADS"] = os.environ["TF_NUM_INTEROP_THREADS"] = "1"
@@ -6,3 +9,11 @@ os.environ["OPENBLAS_NUM_THREADS"] = os.environ["PJRT_NPROC"] = "1"
 os.environ["CUDA_VISIBLE_DEVICES"] = ""
 
 import small_tasks  # noqa: E402, F401
+
+
+@pytest.fixture
+def no_automatic_collection():
+    """As in a long run, where Python may not look for old reference cycles for hours."""
+    gc.disable()
+    yield
+    gc.enable()

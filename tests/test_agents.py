@@ -1,4 +1,3 @@
-import gc
 import weakref
 
 import numpy as np
@@ -92,7 +91,16 @@ def test_a_dictionary_with_a_tree_and_gaps_resumes_exactly(tmp_path):
     assert plain(resumed.state()) == plain(whole.state())
 
 
-def test_the_agent_acts_on_equation_24_and_frees_its_teacher_at_cs():
+def test_a_checkpoint_keeps_no_old_keys_alive(tmp_path, no_automatic_collection):
+    training = trained(small("nec", steps=50))
+    dictionary = training.agent.dictionaries[0]
+    keys = weakref.ref(dictionary.keys)
+    checkpoint.save(tmp_path / "saved.npz", training.state())
+    dictionary.rebuild()
+    assert keys() is None
+
+
+def test_the_agent_acts_on_equation_24_and_frees_its_teacher_at_cs(no_automatic_collection):
     training = training_of(small(change_step=200))
     agent, steps = training.agent, training.steps()
     while training.step < 150:
@@ -103,7 +111,6 @@ def test_the_agent_acts_on_equation_24_and_frees_its_teacher_at_cs():
     dictionary = weakref.ref(agent.teacher.dictionaries[0])
     while training.step < 200:
         next(steps)
-    gc.collect()
     assert dictionary() is None and agent.state()["teacher"] is None
 
 

@@ -1,5 +1,6 @@
 """The paper's contribution: a teacher that fades out as its student takes over."""
 
+import gc
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -75,5 +76,6 @@ class Handover(Agent):
     def _set_share(self, step: int) -> None:
         self.step = step
         self.share = equations.teacher_share(step, self.config.change_step)
-        if self.share == 0:
+        if self.share == 0 and self.teacher:
             self.teacher = None
+            gc.collect()  # its compiled functions refer back to it, so it is not freed by itself

@@ -1,6 +1,7 @@
 """Checkpoints: a tree of arrays and JSON values in one .npz file, with no pickle."""
 
 import json
+import math
 import os
 import zipfile
 from collections.abc import Iterator, Mapping
@@ -10,14 +11,14 @@ from typing import IO, Any
 
 import numpy as np
 
-from nec2dqn_tf.errors import UserError
+from nec2dqn_tf.errors import Damaged
 
 # Nested string keys. A leaf is an array, or anything that JSON holds.
 State = Mapping[str, Any]
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[IO[bytes]]:
+def replacing(path: Path, keep_as: Path | None = None) -> Iterator[IO[bytes]]:
     """Write a file that takes the old one's place only when it is complete and on the disk."""
     partial = path.with_name(path.name + ".partial")
     try:
@@ -25,17 +26,19 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
             yield file
             file.flush()
             os.fsync(file.fileno())
+        if keep_as and path.exists():
+            path.replace(keep_as)
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
 
 
-def save(path: Path, state: State) -> None:
+def save(path: Path, state: State, keep_as: Path | None = None) -> None:
     """Write a state. Its arrays become members of the archive, named by their place in the tree."""
     arrays: dict[str, Any] = {}
     outline = _outline(state, "", arrays)
     arrays["outline"] = np.frombuffer(json.dumps(outline).encode(), np.uint8)
-    with replacing(path) as file:
+    with replacing(path, keep_as) as file:
         np.savez(file, allow_pickle=False, **arrays)
 
 
@@ -52,17 +55,30 @@ def _outline(node: Any, place: str, arrays: dict[str, Any]) -> Any:
     return node
 
 
-class _Saved(Mapping[str, Any]):
+class _Missing(Damaged, KeyError):
+    """A key that should be there is not."""
+
+    __str__ = Exception.__str__
+
+
+class Saved(Mapping[str, Any]):
     """A saved state, whose arrays are read only when asked for."""
 
-    def __init__(self, outline: dict[str, Any], archive: Mapping[str, np.ndarray]) -> None:
+    def __init__(self, outline: dict[str, Any], archive: zipfile.ZipFile) -> None:
         self.outline, self.archive = outline, archive
 
     def __getitem__(self, key: str) -> Any:
+        if key not in self.outline:
+            raise _Missing(f"the checkpoint {self.archive.filename} is damaged: it lacks {key!r}")
         node = self.outline[key]
         if not isinstance(node, dict):
             return node
-        return self.archive[node["$array"]] if "$array" in node else _Saved(node, self.archive)
+        return (
+            _array(self.archive, node["$array"]) if "$array" in node else Saved(node, self.archive)
+        )
+
+    def __contains__(self, key: object) -> bool:
+        return key in self.outline
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.outline)
@@ -72,13 +88,37 @@ class _Saved(Mapping[str, Any]):
 
 
 @contextmanager
-def opened(path: Path) -> Iterator[State]:
+def opened(path: Path) -> Iterator[Saved]:
     """Open a checkpoint. The archive's checksums catch damage as each array is read."""
+    with path.open("rb") as file:
+        with reading(path):
+            archive = zipfile.ZipFile(file)
+            outline = dict(json.loads(_array(archive, "outline").tobytes()))
+        yield Saved(outline, archive)
+
+
+@contextmanager
+def reading(path: object) -> Iterator[None]:
+    """Blame the checkpoint for whatever goes wrong. Nothing of a user's may run inside this."""
     try:
-        with path.open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
-            yield _Saved(json.loads(archive["outline"].tobytes()), archive)
-    except (zipfile.BadZipFile, EOFError, KeyError, ValueError, NotImplementedError) as error:
-        raise UserError(f"the checkpoint {path} is damaged: {error}") from error
+        yield
+    except Damaged:
+        raise
+    except Exception as error:  # zipfile and NumPy have a dozen ways to object to a flipped bit
+        raise Damaged(f"the checkpoint {path} is damaged: {error}") from error
+
+
+def _array(archive: zipfile.ZipFile, name: str) -> np.ndarray:
+    """Read an array, unless its header claims more than the whole file holds."""
+    with reading(archive.filename), archive.open(f"{name}.npy") as member:
+        np.lib.format.read_magic(member)
+        shape, _, dtype = np.lib.format.read_array_header_1_0(member)
+        size = math.prod(shape) * dtype.itemsize
+        stored = archive.getinfo(f"{name}.npy").file_size - member.tell()
+        if size != stored or size > os.path.getsize(str(archive.filename)):
+            raise ValueError(f"{name} claims {size:,} bytes")
+        member.seek(0)
+        return np.lib.format.read_array(member, allow_pickle=False)
 
 
 def random_state(random: np.random.Generator) -> str:

@@ -15,14 +15,14 @@ def midpoints(count: int) -> np.ndarray:
 
 
 def cosines(taus: Tensor) -> Tensor:
-    """cos(πkτ) for k = 1..64, from which φ(τ) is made: (taus, 64)."""
-    return ops.cos(taus[:, None] * (np.pi * np.arange(1, COSINES + 1)).astype(np.float32))
+    """cos(πkτ) for k = 1..64, from which φ(τ) is made: a further axis of 64."""
+    return ops.cos(taus[..., None] * (np.pi * np.arange(1, COSINES + 1)).astype(np.float32))
 
 
 def quantile_loss(predictions: Tensor, taus: Tensor, targets: Tensor, kappa: float) -> Tensor:
     """Σᵢ meanⱼ |τᵢ − 1[δᵢⱼ < 0]| Huber_κ(δᵢⱼ) / κ, where δᵢⱼ = targetⱼ − predictionᵢ: (batch,)."""
     errors = targets[:, None, :] - predictions[:, :, None]
-    asymmetry = ops.abs(taus[:, None] - ops.cast(errors < 0, "float32"))
+    asymmetry = ops.abs(taus[..., None] - ops.cast(errors < 0, "float32"))
     return ops.sum(ops.mean(asymmetry * huber(errors, kappa), axis=2), axis=1) / kappa
 
 
@@ -38,9 +38,12 @@ def knot_values(base: Tensor, increments: Tensor) -> Tensor:
 
 
 def interpolate(values: Tensor, taus: Tensor) -> Tensor:
-    """P(τ): straight lines between the knots' values, and flat beyond the end knots."""
+    """P(τ): straight lines between the knots' values, and flat beyond the end knots.
+
+    Values of (batch, actions, knots) and fractions of (batch, N) give (batch, actions, N).
+    """
     p = knots(values.shape[-1] - 1)
-    climbed = ops.clip((taus[:, None] - p[:-1]) / np.diff(p), 0, 1)  # of each segment
+    climbed = ops.clip((taus[..., None, :, None] - p[:-1]) / np.diff(p), 0, 1)  # of each segment
     rises = values[..., 1:] - values[..., :-1]
     return values[..., :1] + ops.sum(rises[..., None, :] * climbed, axis=-1)
 

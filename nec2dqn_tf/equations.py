@@ -1,7 +1,7 @@
 """The equations of the NEC2DQN paper, as pure functions under the paper's numbers.
 
-Termination is a discount of zero. The dictionary's equations and the returns run in NumPy, beside
-the data they read; the networks' targets and losses run inside compiled updates.
+Termination is a discount of zero. The returns run in NumPy, and the networks' targets and losses
+inside compiled updates. The dictionary's equations take arrays, for NEC, or tensors, for the layer.
 """
 
 import numpy as np
@@ -36,19 +36,23 @@ def double_value(online_q: Tensor, target_q: Tensor) -> Tensor:
     return of_actions(target_q, ops.argmax(online_q, axis=1))
 
 
-def kernel(squared_distances: np.ndarray, delta: float) -> np.ndarray:
+def kernel(squared_distances: Tensor, delta: float) -> Tensor:
     """Equation 11: k(h, hᵢ) = 1 / (‖h − hᵢ‖² + δ)."""
     return 1 / (squared_distances + delta)
 
 
-def weights(kernels: np.ndarray) -> np.ndarray:
+def weights(kernels: Tensor) -> Tensor:
     """Equation 9: wᵢ = k(h, hᵢ) / Σⱼ k(h, hⱼ), along the last axis."""
-    return kernels / kernels.sum(axis=-1, keepdims=True)
+    return kernels / _total(kernels)[..., None]
 
 
-def dictionary_q(weights: np.ndarray, values: np.ndarray) -> np.ndarray:
+def dictionary_q(weights: Tensor, values: Tensor) -> Tensor:
     """Equation 10: Q = Σᵢ wᵢ vᵢ, along the last axis. With no neighbours it is 0."""
-    return (weights * values).sum(axis=-1)
+    return _total(weights * values)
+
+
+def _total(terms: Tensor) -> Tensor:
+    return terms.sum(axis=-1) if isinstance(terms, np.ndarray) else ops.sum(terms, axis=-1)
 
 
 def dictionary_q_by_key(offsets: np.ndarray, kernels: np.ndarray, values: np.ndarray) -> np.ndarray:
@@ -61,7 +65,7 @@ def dictionary_q_by_key(offsets: np.ndarray, kernels: np.ndarray, values: np.nda
     return (2 * w * kernels * (values - dictionary_q(w, values)[:, None]))[..., None] * offsets
 
 
-def rewritten_value(value: float, target: float, alpha: float) -> float:
+def rewritten_value(value: Tensor, target: Tensor, alpha: float) -> Tensor:
     """Equation 12: Qᵢ ← Qᵢ + α (Q⁽ᴺ⁾ − Qᵢ)."""
     return value + alpha * (target - value)
 

@@ -1,4 +1,4 @@
-"""The one exception that the commands show as a message rather than a traceback."""
+"""The exceptions that the commands show as a message rather than a traceback."""
 
 import os
 from importlib.util import find_spec
@@ -6,6 +6,14 @@ from importlib.util import find_spec
 
 class UserError(Exception):
     """Something a user can put right. The message names the cause."""
+
+
+class EnvironmentFailed(UserError):
+    """The environment raised, or gave something unusable. The agent is unharmed."""
+
+
+class Damaged(UserError):
+    """A checkpoint cannot be read."""
 
 
 def require(module: str, extra: str) -> None:

@@ -1,31 +1,42 @@
-"""Test episodes. They have their own environments and random streams, and change nothing."""
+"""Evaluation episodes. They have their own environments and random streams, and change nothing."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
 from nec2dqn_tf import equations
-from nec2dqn_tf.agents import Agent
+from nec2dqn_tf.config import Config
+from nec2dqn_tf.envs.base import Environment, Episode
+from nec2dqn_tf.errors import UserError
 from nec2dqn_tf.streams import draw_seed, stream
-from nec2dqn_tf.world import Episode, World
 
 
-def test_steps(
-    agent: Agent, worlds: Sequence[World], seed: int
-) -> Iterator[tuple[list[Episode], np.ndarray]]:
-    """Play one episode in each world, side by side, pausing before each step.
+class Evaluation:
+    """One episode in each environment, side by side. The seed and the step choose their starts."""
 
-    Yields the episodes and their Q-values. When it is exhausted, the episodes are all over.
-    """
-    config = agent.config
-    first = draw_seed(stream(seed, "test", agent.step))
-    episodes = [Episode(w, first + i, config.max_episode_steps) for i, w in enumerate(worlds)]
-    randoms = [stream(first + i, "test actions") for i in range(len(worlds))]
-    while not all(episode.over for episode in episodes):
-        # Finished episodes stay in the batch, so that the network is compiled for one shape.
-        q = agent.q_values(np.stack([episode.state for episode in episodes]))
-        yield episodes, q
-        for episode, values, random in zip(episodes, q, randoms, strict=True):
-            if not episode.over:
-                episode.take(equations.epsilon_greedy(values, config.eval_epsilon, random))
-                episode.frames.clear()  # nothing learns from them
+    def __init__(self, environments: Sequence[Environment], config: Config, step: int) -> None:
+        # A stream's name is part of its seed, so these two keep the word of the published runs.
+        first = draw_seed(stream(config.seed, "test", step))
+        seeds = range(first, first + len(environments))
+        self.randoms = [stream(seed, "test actions") for seed in seeds]
+        self.episodes = [
+            Episode(environment, seed, config.max_episode_steps)
+            for environment, seed in zip(environments, seeds, strict=True)
+        ]
+        self.epsilon = config.eval_epsilon
+
+    def steps(self, q_values: Callable[[np.ndarray], np.ndarray]) -> Iterator[np.ndarray]:
+        """Play to the end, yielding the Q of the first episode left before each step."""
+        while playing := [i for i, episode in enumerate(self.episodes) if not episode.over]:
+            # Finished episodes stay in the batch, so that the network is compiled for one shape.
+            q = q_values(np.stack([episode.state for episode in self.episodes]))
+            if not np.isfinite(q).all():
+                raise UserError("training diverged: Q is not finite in an evaluation")
+            yield q[playing[0]]
+            for i in playing:
+                self.episodes[i].take(equations.epsilon_greedy(q[i], self.epsilon, self.randoms[i]))
+                self.episodes[i].frames.clear()  # nothing learns from them
+
+    @property
+    def scores(self) -> list[float]:
+        return [episode.score for episode in self.episodes]

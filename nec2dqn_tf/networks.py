@@ -1,78 +1,73 @@
-"""The Keras models of Table III, and the optimiser that trains one."""
+"""The Keras models of Table III, made of Keras's own layers, and the optimiser that trains one."""
 
 import math
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable
 
 import keras
 import numpy as np
 from keras import layers, ops
 
-from nec2dqn_tf import backend
+from nec2dqn_tf import backend, variables
 from nec2dqn_tf.backend import Tensor
-from nec2dqn_tf.checkpoint import State
 from nec2dqn_tf.config import Config
-from nec2dqn_tf.environments import Task
-from nec2dqn_tf.errors import UserError
+from nec2dqn_tf.envs.task import Task
+from nec2dqn_tf.layers import Fused
 from nec2dqn_tf.streams import draw_seed
 
 
-class Standardise(layers.Layer):
-    """(state − mean) / scale. An image is also folded, each block×block patch into channels.
+def standardise(task: Task, block: int = 1) -> keras.Model:
+    """(state − mean) / scale. A picture also gets its channels last, and each patch folded in.
 
-    A convolution of size 8 and stride 4 is one of size 2 and stride 1 on the image folded by 4:
+    A convolution of size 8 and stride 4 is one of size 2 and stride 1 on the picture folded by 4:
     the same function, which a CPU computes faster.
     """
 
-    def __init__(self, task: Task, block: int = 1) -> None:
-        super().__init__(autocast=False)
-        self.block, self.images = block, task.images
-        self.mean, self.scale = (
-            ops.convert_to_numpy(self._fold(np.broadcast_to(each, (1, *task.shape))))
-            for each in (task.mean, task.scale)
-        )
-        self.apply = backend.fused(
-            lambda states: (ops.cast(self._fold(states), "float32") - self.mean) / self.scale
-        )
-
-    def call(self, states: Tensor) -> Tensor:
-        return self.apply(states)
-
-    def compute_output_spec(self, states: Tensor) -> Tensor:
-        return keras.KerasTensor((None, *self.mean.shape[1:]))
-
-    def _fold(self, states: Tensor) -> Tensor:
-        if not self.images:
+    def fold(states: Tensor) -> Tensor:
+        if not task.images:
             return states[:, 0]
-        history, block, side = states.shape[1], self.block, states.shape[2] // self.block
-        patches = ops.reshape(states, (-1, history, side, block, side, block))
+        channels, rows, columns = task.shape[0], task.shape[1] // block, task.shape[2] // block
+        patches = ops.reshape(states, (-1, channels, rows, block, columns, block))
         patches = ops.transpose(patches, (0, 2, 4, 1, 3, 5))
-        return ops.reshape(patches, (-1, side, side, history * block * block))
+        return ops.reshape(patches, (-1, rows, columns, channels * block * block))
+
+    def constant(frame: np.ndarray) -> np.ndarray:
+        if (frame == frame.flat[0]).all():
+            return np.array(frame.flat[0])
+        return ops.convert_to_numpy(fold(np.resize(frame, (1, *task.shape))))
+
+    states = keras.Input(task.shape, dtype=task.dtype)
+    inputs = (ops.cast(fold(states), "float32") - constant(task.mean)) / constant(task.scale)
+    return keras.Model(states, inputs, name="standardise")
 
 
 def dense(
-    units: int, random: np.random.Generator, activation: str | None = None, bias: bool = True
+    units: int,
+    random: np.random.Generator,
+    activation: str | None = None,
+    bias: bool = True,
+    name: str | None = None,
 ) -> layers.Dense:
     """A dense layer with Keras's usual initial weights, drawn from our own stream."""
     initial = keras.initializers.GlorotUniform(draw_seed(random))
-    return layers.Dense(units, activation, use_bias=bias, kernel_initializer=initial)
+    return layers.Dense(units, activation, use_bias=bias, kernel_initializer=initial, name=name)
 
 
 def torso(
     config: Config, task: Task, random: np.random.Generator, bias: bool = True
 ) -> keras.Sequential:
-    """States to flat features: Table III's convolutions for images, dense layers for vectors."""
-    model = keras.Sequential([keras.Input(task.shape, dtype="uint8" if task.images else "float32")])
+    """States to flat features: Table III's convolutions for pictures, dense layers for vectors."""
+    model = keras.Sequential([keras.Input(task.shape, dtype=task.dtype)])
     if not task.images:
-        model.add(Standardise(task))
-        for width in config.dense_layers:
-            model.add(dense(width, random, "relu", bias))
+        model.add(Fused(standardise(task)))
+        for i, width in enumerate(config.dense_layers, 1):
+            model.add(dense(width, random, "relu", bias, f"dense{i}"))
         return model
 
     depth = task.shape[0]
-    block = math.gcd(config.kernels[0], config.strides[0], task.shape[1])
-    model.add(Standardise(task, block))
-    for filters, size, stride in zip(config.channels, config.kernels, config.strides, strict=True):
+    block = math.gcd(config.kernels[0], config.strides[0], *task.shape[1:])
+    model.add(Fused(standardise(task, block)))
+    shapes = zip(config.channels, config.kernels, config.strides, strict=True)
+    for i, (filters, size, stride) in enumerate(shapes, 1):
         limit = math.sqrt(6 / (size * size * (depth + filters)))  # Glorot's, before folding
         initial = keras.initializers.RandomUniform(-limit, limit, draw_seed(random))
         model.add(
@@ -83,6 +78,7 @@ def torso(
                 activation="relu",
                 use_bias=bias,
                 kernel_initializer=initial,
+                name=f"conv{i}",
             )
         )
         depth, block = filters, 1
@@ -93,22 +89,20 @@ def torso(
 def q_network(config: Config, task: Task, random: np.random.Generator) -> keras.Sequential:
     """States to one Q per action."""
     model = torso(config, task, random)
-    model.add(dense(config.hidden_size, random, "relu"))
-    model.add(dense(task.actions + config.dueling, random))
+    model.add(dense(config.hidden_size, random, "relu", name="hidden"))
+    model.add(dense(task.actions + 1 if config.dueling else task.actions, random, name="top"))
     if config.dueling:
-        model.add(layers.Lambda(_value_plus_advantage))
+        outputs = keras.Input((task.actions + 1,))
+        value, advantages = outputs[:, :1], outputs[:, 1:]
+        q = value + advantages - ops.mean(advantages, axis=1, keepdims=True)
+        model.add(keras.Model(outputs, q, name="dueling"))
     return model
-
-
-def _value_plus_advantage(outputs: Tensor) -> Tensor:
-    value, advantages = outputs[:, :1], outputs[:, 1:]
-    return value + advantages - ops.mean(advantages, axis=1, keepdims=True)
 
 
 def key_network(config: Config, task: Task, random: np.random.Generator) -> keras.Sequential:
     """States to NEC's keys h. Without biases, an update cannot shift all the keys at once."""
     model = torso(config, task, random, bias=config.plain_pixels)
-    model.add(dense(config.key_size, random, bias=config.plain_pixels))
+    model.add(dense(config.key_size, random, bias=config.plain_pixels, name="key"))
     return model
 
 
@@ -117,6 +111,7 @@ class Optimiser:
 
     def __init__(self, model: keras.Model, config: Config, learning_rate: float) -> None:
         self.weights = model.trainable_variables
+        self.combine = ops.mean if config.loss == "mean" else ops.sum
         if config.optimizer == "adam":
             rule = keras.optimizers.Adam(learning_rate, epsilon=config.optimizer_epsilon)
         else:
@@ -125,24 +120,23 @@ class Optimiser:
             )
         rule.build(self.weights)
         self.variables = rule.variables
+        self.names = [self._name_of(variable.name) for variable in self.variables]
         self.apply = backend.fused(lambda gradients: rule.apply(gradients, self.weights))
 
-    def descend(self, loss: Callable[[], Tensor]) -> Tensor:
-        """Take one step down a loss, inside a compiled function, and return the loss."""
-        value, gradients = backend.gradients(loss, self.weights)
+    def descend(self, loss: Callable[[], Tensor], weights: Tensor = 1.0) -> Tensor:
+        """Take one step down the samples' losses, inside a compiled function, and return them."""
+
+        def objective() -> tuple[Tensor, Tensor]:
+            losses = loss()
+            return self.combine(weights * losses), losses
+
+        losses, gradients = backend.gradients(objective, self.weights)
         self.apply(gradients)
-        return value
+        return losses
 
-
-def values_of(variables: Sequence[Any]) -> State:
-    """Return variables for a checkpoint. Broken ones must never replace a good checkpoint."""
-    values = {str(i): np.asarray(variable.numpy()) for i, variable in enumerate(variables)}
-    if not all(np.isfinite(value).all() for value in values.values()):
-        raise UserError("training diverged: a weight is not finite")
-    return values
-
-
-def assign(variables: Sequence[Any], values: State) -> None:
-    """Put back what `values_of` returned."""
-    for i, variable in enumerate(variables):
-        variable.assign(values[str(i)])
+    def _name_of(self, slot: str) -> str:
+        """Name an average after its weight, which Keras does by a path that can change."""
+        for weight in self.weights:
+            if slot.startswith(prefix := weight.path.replace("/", "_") + "_"):
+                return f"{variables.name_of(weight)}.{slot.removeprefix(prefix)}"
+        return slot

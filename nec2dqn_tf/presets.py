@@ -1,4 +1,4 @@
-"""Named sets of settings. A preset overrides an agent's defaults, and a flag overrides both."""
+"""Named sets of settings. A preset tunes an agent, and never changes what defines it."""
 
 from typing import Any
 
@@ -12,7 +12,9 @@ PRESETS: dict[str, dict[str, Any]] = {
         change_step=500_000,
         eval_every=12_500,
     ),
+    # The rest are our own.
     "quick": dict(
+        plain_pixels=False,
         steps=200_000,
         replay_size=100_000,
         change_step=60_000,
@@ -36,6 +38,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         hidden_size=256,
     ),
     "smoke": dict(
+        plain_pixels=False,
         steps=3_000,
         replay_size=3_000,
         change_step=2_000,
@@ -47,6 +50,7 @@ PRESETS: dict[str, dict[str, Any]] = {
     ),
     "control": dict(
         env="CartPole-v1",
+        plain_pixels=False,
         steps=60_000,
         gamma=0.98,
         batch_size=64,

@@ -7,95 +7,144 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nec2dqn_tf import agents, equations
+from nec2dqn_tf import equations
+from nec2dqn_tf.agents import handover
 from nec2dqn_tf.agents.base import Diagnostics
+from nec2dqn_tf.agents.handover import ABSENT
 from nec2dqn_tf.checkpoint import State, random_state, restore_random
 from nec2dqn_tf.config import Config
-from nec2dqn_tf.environments import Task
-from nec2dqn_tf.errors import UserError
-from nec2dqn_tf.replay import Replay
+from nec2dqn_tf.envs.base import Environment, Episode
+from nec2dqn_tf.envs.task import Task
+from nec2dqn_tf.errors import EnvironmentFailed, UserError
+from nec2dqn_tf.memory.replay import Replay
 from nec2dqn_tf.streams import draw_seed, stream
-from nec2dqn_tf.world import Episode, World
 
 
 class Report(NamedTuple):
     """What happened in one step."""
 
-    diagnostics: Diagnostics
+    diagnostics: dict[str, float]
     score: float | None  # of the episode, if this step ended it
 
 
 class Training:
     """A run's whole state, and the loop that advances it. Comments give Algorithm 1's lines."""
 
-    def __init__(self, config: Config, world: World, task: Task) -> None:
-        self.config, self.world = config, world
+    def __init__(self, config: Config, environment: Environment, task: Task) -> None:
+        self.config, self.environment = config, environment
         self.step = 0  # 1: S. Line 2's CS is `config.change_step`.
-        self.replay = Replay(config, world)  # 3: D
-        self.agent = agents.build(config, task)  # 4, 5: the dictionaries and both networks
+        self.replay = Replay(config, environment.observations)  # 3: D
+        self.agent = handover.build(config, task)  # 4, 5: the dictionaries and both networks
         self.exploring = stream(config.seed, "exploring")
         self.sampling = stream(config.seed, "sampling")
         self.episodes = 0
-        self._begin_episode()
+        self.episode: Episode | None = None
 
-    def steps(self) -> Iterator[Report]:
-        """Train, pausing after each step. The state may be saved at any pause."""
+    def _algorithm_1(self) -> Iterator[tuple[Diagnostics, Episode]]:
         config, agent, replay = self.config, self.agent, self.replay
         while self.step < config.steps:  # 6, 8
-            state = self.episode.state  # 9
-            q, diagnostics, bonus = agent.estimate(state)  # 10 to 16, in `Handover.estimate`
-            self.values.append(float(q.max()))
-            epsilon = equations.linear_schedule(
-                config.epsilon_start, config.epsilon_final, config.epsilon_steps, self.step
-            )
-            action = equations.epsilon_greedy(q + bonus, epsilon, self.exploring)  # 17
-            self.episode.take(action)  # 18, 19
-            ready = self.step >= config.learning_starts and len(replay) >= config.batch_size
-            if ready and self.step % config.replay_period == 0:
-                diagnostics |= agent.learn(replay.sample(config.batch_size, self.sampling))  # 20
-            self._check(diagnostics | {"Q": self.values[-1], "the score": self.episode.score})
+            episode = self.episode = self.episode or self._new_episode()  # 7: G
+            state = episode.state  # 9
+            student = agent.student.estimate(state) if agent.student else ABSENT  # 10
+            teacher = agent.teacher.estimate(state) if agent.teacher else ABSENT  # 11 to 15
+            q = equations.blend(agent.share, teacher.q, student.q)  # 16
+            action = equations.epsilon_greedy(q + student.bonus, self.epsilon, self.exploring)  # 17
+            episode.take(action)  # 18, 19
+            episode.note(float(q.max()), teacher.key)
+            figures = agent.diagnostics(teacher=teacher, student=student)
+            figures["epsilon"] = self.epsilon
+            if self._update_is_due():
+                figures |= agent.learn(replay.sample(config.batch_size, self.sampling))  # 20
             self.step += 1  # 21
-            agent.advance(self.step)
+            agent.advance(self.step)  # λ falls, and at CS the teacher leaves
 
-            score = None
-            if self.episode.over:  # 22
-                score = self.episode.score
-                self._end_episode()  # 23 to 29
-                self._begin_episode()  # 30, 6, 7
-            yield Report(diagnostics | {"epsilon": epsilon}, score)
+            if waiting := self._steps_to_store(episode):  # 22, 23
+                discounts = np.where(episode.terminals[episode.stored :], 0.0, config.gamma)
+                returns = self._returns(episode, discounts)[:waiting]  # 24
+                places = replay.append(episode, discounts, returns)  # 25
+                if agent.teacher:  # 26
+                    keys, actions, steps = episode.next_to_store(waiting, now=self.step)
+                    agent.teacher.remember(keys, actions, returns, np.c_[steps, places])  # 27
+                episode.stored += waiting
+            if episode.over:  # 30
+                self.episode, self.episodes = None, self.episodes + 1
+            yield figures, episode
 
-    def _begin_episode(self) -> None:
+    def steps(self) -> Iterator[Report]:
+        """Train, pausing after each step.
+
+        The state may be saved at any pause, and after `EnvironmentFailed`.
+        """
+        unused = self.exploring.bit_generator.state
+        try:
+            for figures, episode in self._algorithm_1():
+                unused = self.exploring.bit_generator.state
+                yield Report(self._means(figures), episode.score if episode.over else None)
+        except EnvironmentFailed:
+            self.exploring.bit_generator.state = unused  # that action was never taken
+            raise
+
+    @property
+    def epsilon(self) -> float:
+        config = self.config
+        return equations.linear_schedule(
+            config.epsilon_start, config.epsilon_final, config.epsilon_steps, self.step
+        )
+
+    @property
+    def n_step(self) -> int:
+        """N of the stored returns y. A teacher's own N leaves with it."""
+        taught = self.agent.teacher and self.agent.student
+        return (self.config.teacher_n_step if taught else 0) or self.config.n_step
+
+    def _new_episode(self) -> Episode:
         seed = draw_seed(stream(self.config.seed, "episode", self.episodes))
-        self.episode = Episode(self.world, seed, self.config.max_episode_steps)  # 7: G
-        self.values: list[float] = []  # max_a Q_N2D(sₜ, a), as it was when acting
+        return Episode(self.environment, seed, self.config.max_episode_steps)
 
-    def _end_episode(self) -> None:
-        episode = self.episode
-        discounts = np.where(episode.terminals, 0.0, self.config.gamma)
+    def _update_is_due(self) -> bool:
+        config = self.config
+        ready = self.step >= config.learning_starts and len(self.replay) >= config.batch_size
+        return ready and self.step % config.replay_period == 0
+
+    def _steps_to_store(self, episode: Episode) -> int:
+        """All of an episode once it is over; or, if it goes on and on, those N steps back."""
+        waiting = len(episode.actions) - episode.stored
+        if episode.over:
+            return waiting
+        ahead = max(self.n_step, self.config.n_step)
+        overdue = waiting - ahead >= self.environment.longest_wait
+        return waiting - ahead if overdue and ahead < self.config.replay_size // 4 else 0
+
+    def _returns(self, episode: Episode, discounts: np.ndarray) -> np.ndarray:
         # A time limit is not the end of the world: the last state still has a value.
         last_value = self.agent.q_values(episode.state[None]).max() if discounts[-1] else 0.0
-        next_values = np.array([*self.values[1:], last_value])
-        returns = equations.n_step_returns(  # 23, 24
-            np.array(episode.rewards), discounts, next_values, self.config.stored_n_step
-        )
-        self.replay.append(episode, discounts, returns)  # 25
-        self.agent.remember(np.array(episode.actions), returns)  # 26 to 28
-        self.episodes += 1
+        next_values = np.array([*episode.values[episode.stored + 1 :], last_value])
+        rewards = np.array(episode.rewards[episode.stored :])
+        return equations.n_step_returns(rewards, discounts, next_values, self.n_step)
 
-    def _check(self, figures: Diagnostics) -> None:
-        for name, value in figures.items():
-            if not math.isfinite(value):
-                raise UserError(f"training diverged: {name} is {value} at step {self.step:,}")
+    def _means(self, figures: Diagnostics) -> dict[str, float]:
+        means = {
+            name: float(x if isinstance(x, float) else np.mean(x)) for name, x in figures.items()
+        }
+        for name, mean in means.items():
+            if not math.isfinite(mean):
+                raise UserError(f"training diverged: {name} is {mean} at step {self.step - 1:,}")
+        return means
 
     def state(self) -> State:
+        episode = self.episode and {
+            "actions": self.episode.actions,
+            "values": self.episode.values,
+            "keys": np.array(self.episode.keys, np.float32),
+            "stored": self.episode.stored,
+            "fingerprint": _fingerprint(self.episode),
+        }
         return {
             "step": self.step,
             "episodes": self.episodes,
             "exploring": random_state(self.exploring),
             "sampling": random_state(self.sampling),
-            "actions": self.episode.actions,
-            "values": self.values,
-            "fingerprint": self._fingerprint(),
+            "episode": episode,
             "agent": self.agent.state(),
             "replay": self.replay.state(),
         }
@@ -106,21 +155,26 @@ class Training:
         The environment is put back by repeating the episode's actions from its seed. One that then
         does something else starts a new episode, and the unfinished one is not learnt from.
         """
-        self.step, self.episodes = state["step"], state["episodes"]
+        self.step, self.episodes, self.episode = state["step"], state["episodes"], None
         restore_random(self.exploring, state["exploring"])
         restore_random(self.sampling, state["sampling"])
-        self.agent.restore(state["agent"])
+        self.agent.restore(state["agent"], self.step)
         self.replay.restore(state["replay"])
-        self._begin_episode()
-        for action in state["actions"]:
-            if not self.episode.over:
-                self.episode.take(action)
-        if self.episode.over or self._fingerprint() != state["fingerprint"]:
-            self.agent.remember(np.zeros(0, int), np.zeros(0))
-            self._begin_episode()
+        if (saved := state["episode"]) is None:
+            return True
+        episode = self._new_episode()
+        for action in saved["actions"]:
+            if not episode.over:
+                episode.take(action)
+        if episode.over or _fingerprint(episode) != saved["fingerprint"]:
             return False
-        self.values = list(state["values"])
+        episode.values, episode.keys = list(saved["values"]), list(saved["keys"])
+        self.episode, episode.stored = episode, saved["stored"]
         return True
 
-    def _fingerprint(self) -> int:
-        return zlib.crc32(b"".join(frame.tobytes() for frame in self.episode.frames))
+
+def _fingerprint(episode: Episode) -> int:
+    checksum = 0
+    for frame in episode.frames:
+        checksum = zlib.crc32(frame.tobytes(), checksum)
+    return checksum

@@ -8,7 +8,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from nec2dqn_tf import Config, checkpoint, environments
+from nec2dqn_tf import Config, checkpoint, envs
+from nec2dqn_tf.envs.fitting import fitted
+from nec2dqn_tf.envs.task import survey
+from nec2dqn_tf.runs import format
 
 ROOT = Path(__file__).parent.parent
 TRACES = 2 if os.environ["KERAS_BACKEND"] == "jax" else 1  # per shape: JAX rehearses first
@@ -26,17 +29,19 @@ SMALL = dict(
     eval_every=100,
     eval_episodes=2,
     hidden_size=32,
-    dense_layers=(32,),
     quantiles=8,
     fractions=8,
     dnd_size=40,
     neighbours=5,
 )
+TINY_PONG = dict(env="ALE/Pong-v5", channels=[2, 2], kernels=[8, 4], strides=[4, 4])
+# An agent without Keras, for tests of what goes on around one.
+TABLE = "small_tasks:Table"
 
 
 def small(agent="nec2dqn", **settings):
     """CartPole in a second or two. Settings that the agent does not take are dropped."""
-    bare = Config(agent=agent, preset="control")
+    bare = Config(agent=agent, preset="control", optimizer=settings.get("optimizer"))
     kept = {name: value for name, value in (SMALL | settings).items() if bare.applies(name)}
     return Config(agent=agent, preset="control", **kept)
 
@@ -44,14 +49,19 @@ def small(agent="nec2dqn", **settings):
 def training_of(config):
     from nec2dqn_tf.training import Training
 
-    world = environments.make(config)
-    return Training(config, world, environments.survey(world, config))
+    environment = envs.make(config)
+    config = fitted(config, environment)
+    return Training(config, environment, survey(environment, config))
+
+
+def run_to(training, step):
+    """Train up to a step, and return the reports."""
+    steps = training.steps()
+    return [next(steps) for _ in range(step - training.step)]
 
 
 def trained(config):
-    training = training_of(config)
-    for _ in training.steps():
-        pass
+    run_to(training := training_of(config), config.steps)
     return training
 
 
@@ -64,13 +74,15 @@ def plain(state):
 
 def contents(folder):
     """All that a run folder holds, but for the clock."""
-    with checkpoint.opened(folder / "checkpoint.npz") as state:
-        training = plain(state["training"])
-    logs = [
-        pd.read_csv(folder / log).drop(columns="seconds").to_csv()
-        for log in ("episodes.csv", "evaluations.csv")
-    ]
-    return logs, training
+    states = {}
+    for name in (format.CHECKPOINT, format.BEST):
+        if (folder / name).exists():
+            with checkpoint.opened(folder / name) as state:
+                states[name] = plain(state["training"])
+    logs = {
+        log.name: pd.read_csv(log).drop(columns="seconds").to_csv() for log in folder.glob("*.csv")
+    }
+    return logs, states
 
 
 def files(folder):
@@ -81,26 +93,32 @@ def command(*words):
     return [sys.executable, "-m", "nec2dqn_tf", *map(str, words)]
 
 
+def variables(**more):
+    """The environment of a process that can import the tests' own modules."""
+    return os.environ | {"PYTHONPATH": str(ROOT / "tests")} | more
+
+
 def run_command(*words, **options):
+    options.setdefault("env", variables())
     return subprocess.run(command(*words), capture_output=True, text=True, timeout=600, **options)
 
 
-def under(backend):
-    """The environment of a process that uses another backend."""
-    return os.environ | {"KERAS_BACKEND": backend}
-
-
-def fake_run(out, scores, every=1000, **settings):
-    """Write a run folder with one test, of two episodes, for each score."""
+def fake_run(out, scores, every=1000, sticky_scores=(), **settings):
+    """Write a run folder with one evaluation, of two episodes, for each score."""
     config = Config(out=out, **settings)
     config.folder.mkdir(parents=True)
-    record = {"format": 1, **config.settings(), "name": config.run_name}
+    record = {"format": 2, **config.settings(), "name": config.run_name}
     (config.folder / "config.json").write_text(json.dumps(record))
-    rows = "step,frames,seconds,score\n" + "".join(
-        f"{i * every},{4 * i * every},{i * 1800},{score + offset}\n"
+    header, per_step = "step,frames,seconds,score\n", 1 if "CartPole" in config.env else 4
+    rows = "".join(
+        f"{i * every},{per_step * i * every},{i * 1800},{score + offset}\n"
         for i, score in enumerate(scores, 1)
         for offset in (-1, 1)
     )
     for log in ("episodes.csv", "evaluations.csv"):
-        (config.folder / log).write_text(rows)
+        (config.folder / log).write_text(header + rows)
+    if sticky_scores:
+        when = rows.splitlines()[-1].rpartition(",")[0]
+        rows = "".join(f"{when},{score}\n" for score in sticky_scores)
+        (config.folder / "sticky_evaluations.csv").write_text(header + rows)
     return config.folder

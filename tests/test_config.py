@@ -1,11 +1,13 @@
+import inspect
 import subprocess
 import sys
 
 import pytest
 from helpers import ROOT
 
-from nec2dqn_tf import Config, UserError, cli, flags
-from nec2dqn_tf.catalogue import AGENTS
+from nec2dqn_tf import Config, UserError, __version__, cli
+from nec2dqn_tf.agents.catalogue import AGENTS
+from nec2dqn_tf.cli import flags
 from nec2dqn_tf.presets import PRESETS
 
 
@@ -16,6 +18,7 @@ def test_the_defaults_are_table_ii():
     assert (c.replay_size, c.replay_period, c.batch_size, c.gamma) == (300_000, 4, 32, 0.99)
     assert (c.dnd_learning_rate, c.dnd_size, c.neighbours, c.key_size) == (0.1, 500_000, 50, 64)
     assert (c.n_step, c.change_step, c.eval_every, c.eval_episodes) == (10, 2_000_000, 50_000, 5)
+    assert c.plain_pixels and Config(preset="paper-frames").plain_pixels
 
 
 def test_ndqfns_defaults_are_the_supplements():
@@ -33,7 +36,10 @@ def test_a_keyword_overrides_the_preset_which_overrides_the_agent():
 @pytest.mark.parametrize("agent", AGENTS)
 def test_settings_survive_the_command_line(agent, preset):
     config = Config(agent=agent, preset=preset, name="-a b", n_step=7, clip_rewards=False)
-    arguments = cli._parser().parse_args(["train", *flags.spell(config)])
+    config = config.replace(
+        env_kwargs={"size": 7, "map": "8", "slippery": False}, kernels=[8, 4, 3]
+    )
+    arguments = cli.parse(["train", *flags.spell(config)])
     assert Config(**flags.given(arguments)).settings() == config.settings()
 
 
@@ -61,7 +67,11 @@ def test_a_name_is_always_one_folder_inside_out(name, tmp_path):
         (dict(preset="fast"), "choose from paper"),
         (dict(replaysize=5), "try 'replay_size'"),
         (dict(replay_size=40), "twice --batch-size"),
-        (dict(kernels=[8, 40, 3]), "leave nothing"),
+        (dict(hidden_size=10**9), "--hidden-size .* at most 65,536"),
+        (dict(n_step=3 * 10**9), "--n-step .* at most 1,000,000,000"),
+        (dict(eval_episodes=10**8), "--eval-episodes .* at most 1,000"),
+        (dict(steps=10**400), "--steps"),
+        (dict(env_kwargs={"x": object()}), "JSON"),
         (dict(agent="dqn", change_step=5), "--change-step does not apply to dqn"),
         (dict(agent="qr-dqn", fractions=5), "--fractions does not apply to qr-dqn"),
         (dict(agent="ndqfn", bonus="value"), "--bonus does not apply to ndqfn"),
@@ -78,6 +88,24 @@ def test_help_does_not_load_tensorflow(script):
     words = [sys.executable, "-X", "importtime", ROOT / script, "--help"]
     done = subprocess.run(words, capture_output=True, text=True, check=True)
     assert "usage" in done.stdout and "tensorflow" not in done.stderr
+
+
+def test_editors_and_help_see_every_setting():
+    assert inspect.signature(Config).parameters["change_step"].default == 2_000_000
+    assert "gamma: discount rate" in Config.__doc__
+
+
+def test_the_version(capsys):
+    with pytest.raises(SystemExit):
+        cli.main(["--version"])
+    assert capsys.readouterr().out == f"nec2dqn-tf {__version__}\n"
+
+
+def test_different_lambdas_never_share_a_folder():
+    makers = [lambda size=size: size for size in (3, 4)] + [lambda: 3, lambda: 4]
+    makers += map(lambda n: lambda: n, (3, 4))
+    assert len({Config(env=maker).folder for maker in makers}) == 6
+    assert Config(env=makers[0]).folder == Config(env=makers[0]).folder
 
 
 def test_long_names_get_folders_that_fit_and_differ():

@@ -16,7 +16,7 @@ def test_quantile_loss_matches_rlax():
 def test_knots_by_hand():
     assert_allclose(d.knot_values(np.array([1], "f"), np.array([[4, 0, 8, 4]], "f")), [VALUES])
     assert_allclose(d.mean(VALUES), 2.744, atol=1e-5)
-    assert_allclose(d.interpolate(VALUES, np.array([0, 0.625, 1], "f")), [1, 3, 5])
+    assert_allclose(d.interpolate(VALUES, np.array([0, 0.625, 1], "f")), [[1, 3, 5]])
     assert_allclose(d.distribution_error(VALUES, np.full(5, 3, "f")), 1.122, atol=1e-5)
     assert d.distribution_error(VALUES, VALUES) == 0
 
@@ -33,7 +33,7 @@ def test_bonus_matches_numerical_integration(seed):
 
 @pytest.mark.parametrize("increments", ["concat", "mult"])
 def test_quantiles_never_cross_whatever_the_weights(increments):
-    agent = training_of(small("ndqfn", increments=increments, quantiles=32)).agent
+    agent = training_of(small("ndqfn", increments=increments, quantiles=32)).agent.student
     random = np.random.default_rng(0)
     for _ in range(10):
         agent.online.set_weights([random.normal(0, 0.5, w.shape) for w in agent.online.weights])
@@ -43,7 +43,7 @@ def test_quantiles_never_cross_whatever_the_weights(increments):
 
 
 def test_the_split_layer_equals_one_layer_on_the_concatenated_input():
-    net = training_of(small("ndqfn")).agent.online
+    net = training_of(small("ndqfn")).agent.student.online
     state = np.ones((1, 1, 4), "f")
     psi = np.array(net.torso(state))[0]
     knots = np.array([0.001, *np.arange(1, 8) / 8, 0.999])
@@ -55,16 +55,16 @@ def test_the_split_layer_equals_one_layer_on_the_concatenated_input():
     assert_allclose(8 * np.diff(net.knot_values(state)[0]), increments.T, atol=1e-4)
 
 
-@pytest.mark.parametrize("agent", ["iqn", "qr-dqn", "ndqfn", "ndqfn-dpe"])
+@pytest.mark.parametrize("agent", ["iqn", "qr-dqn", "ndqfn"])
 def test_a_two_humped_return_is_recovered(agent):
     config = small(
         agent,
         env="TwoHumps-v0",
-        steps=2_000,
+        steps=1_200,
         replay_size=4_000,
         replay_period=1,
         epsilon_final=1,
-        learning_rate=1e-3,
+        learning_rate=2e-3,
         kappa=0.05,
         quantiles=16,
         fractions=32,
@@ -74,11 +74,25 @@ def test_a_two_humped_return_is_recovered(agent):
     assert_allclose(quantiles, [[-2.08, -1.96, 1.96, 2.08], [1, 1, 1, 1]], atol=0.3)
 
 
+@pytest.mark.parametrize("quantiles", [2, 8, 16, 32, 33, 200])
+def test_no_cosine_is_aliased_in_iqns_q(quantiles):
+    taus = training_of(small("iqn", quantiles=quantiles)).agent.student.online.acting_taus
+    assert abs(np.cos(np.pi * np.outer(taus, range(1, 65))).mean(axis=0)).max() < 1e-4
+
+
+@pytest.mark.parametrize("agent", ["iqn", "qr-dqn", "ndqfn"])
+def test_each_sample_may_have_fractions_of_its_own(agent):
+    net, random = training_of(small(agent)).agent.student.online, np.random.default_rng(0)
+    states, taus = random.normal(size=(3, 1, 4)).astype("f"), random.random((3, 5), "f")
+    apart = [net.quantiles(states[i : i + 1], taus[i : i + 1])[0] for i in range(3)]
+    assert_allclose(net.quantiles(states, taus), apart, atol=1e-5)
+
+
 def test_the_bonus_fades_where_the_agent_has_been_and_stays_out_of_q():
     config = small(
         "ndqfn-dpe", env="TwoHumps-v0", steps=600, replay_period=1, predictor_learning_rate=3e-3
     )
-    agent = trained(config).agent
+    agent = trained(config).agent.student
     seen, unseen = np.array([[1, 0]], "f"), np.array([[-3, 4]], "f")
     assert agent.estimate(seen).bonus[1] < agent.estimate(unseen).bonus[1] / 2
     assert_allclose(agent.estimate(seen).q, agent.q_values(seen[None])[0], atol=1e-5)

@@ -5,21 +5,24 @@ from helpers import TRACES
 from keras import ops
 from numpy.testing import assert_allclose
 
-from nec2dqn_tf import Config, agents, backend, networks
-from nec2dqn_tf.environments import Task
-from nec2dqn_tf.replay import Batch
+from nec2dqn_tf import Config, backend, networks, variables
+from nec2dqn_tf.agents import handover
+from nec2dqn_tf.envs.task import Task
+from nec2dqn_tf.memory.replay import Batch
 
 RANDOM = np.random.default_rng(0)
-PONG = Task(6, (4, 84, 84), 255 * RANDOM.random((84, 84), "f"), np.full((84, 84), 100, "f"))
+PONG = Task(
+    6, (4, 84, 84), 255 * RANDOM.random((84, 84), "f"), np.full((84, 84), 100, "f"), "uint8"
+)
 
 
 def test_the_networks_have_table_iiis_weights():
     convolutions = 8 * 8 * 4 * 32 + 4 * 4 * 32 * 64 + 3 * 3 * 64 * 64
     head = 3136 * 512 + 512 * 6
     assert networks.q_network(Config(), PONG, RANDOM).count_params() == convolutions + head + 678
-    assert networks.key_network(Config(), PONG, RANDOM).count_params() == convolutions + 3136 * 64
-    plain = networks.key_network(Config(plain_pixels=True), PONG, RANDOM)
-    assert plain.count_params() == convolutions + 3136 * 64 + 224
+    assert networks.key_network(Config(), PONG, RANDOM).count_params() == convolutions + 200_928
+    unbiased = networks.key_network(Config(plain_pixels=False), PONG, RANDOM)
+    assert unbiased.count_params() == convolutions + 3136 * 64
 
 
 def test_the_folded_convolution_is_one_of_size_8_and_stride_4():
@@ -47,13 +50,14 @@ def test_necs_encoder_follows_the_finite_difference_gradient_of_the_summed_loss(
     """With so large an ε, RMSProp is plain gradient descent at rate 1."""
     config = Config(
         agent="nec",
+        plain_pixels=False,
         dense_layers=[4],
         key_size=3,
         dnd_gradient_rate=0,
         optimizer_epsilon=1e8,
         nec_learning_rate=1e4,
     )
-    nec = agents.build(config, Task(2, (1, 3), np.zeros(3, "f"), np.ones(3, "f")))
+    nec = handover.build(config, Task(2, (1, 3), np.zeros(3, "f"), np.ones(3, "f"))).teacher
     random = np.random.default_rng(1)
     for dictionary in nec.dictionaries:
         dictionary.write(random.normal(size=(5, 3)).astype("f"), random.normal(size=5))
@@ -67,13 +71,45 @@ def test_necs_encoder_follows_the_finite_difference_gradient_of_the_summed_loss(
         errors = abs(nec.q_values(states)[range(4), actions] - returns)
         return np.where(errors < 1, errors**2 / 2, errors - 0.5).sum()
 
-    nec.learn(Batch(states, actions, returns, *[None] * 4))
+    nec.learn(Batch(states, actions, returns, *[returns] * 2, states))
     steps = [a - b for a, b in zip(weights, nec.encoder.get_weights(), strict=True)]
     for layer, step in enumerate(steps):
         assert abs(step).max() > 0.01
         for place in np.ndindex(step.shape):
             slope = (loss(layer, place, 1e-3) - loss(layer, place, -1e-3)) / 2e-3
             assert step[place] == pytest.approx(slope, abs=2e-3)
+
+
+def test_weights_are_saved_by_names_that_do_not_depend_on_other_models():
+    config = Config(channels=[2], kernels=[8], strides=[8], hidden_size=2)
+    for _ in range(2):
+        model = networks.q_network(config, PONG, RANDOM)
+        model.add(keras.layers.Dense(1, use_bias=False))
+        assert " ".join(variables.state(model)) == (
+            "conv1.kernel conv1.bias hidden.kernel hidden.bias top.kernel top.bias dense.kernel"
+        )
+        assert "top.bias.velocity" in variables.state(networks.Optimiser(model, config, 1.0))
+
+
+def test_a_users_keras_settings_change_nothing():
+    def after_an_update():
+        config = Config(agent="double-dqn", channels=[2], kernels=[8], strides=[4], hidden_size=4)
+        agent, states = handover.build(config, PONG), np.full((2, 4, 84, 84), 9, np.uint8)
+        ones = np.ones(2, "f")
+        agent.learn(Batch(states, ones.astype("i"), ones, ones, ones, states))
+        return agent.q_values(states)
+
+    usual = after_an_update()
+    keras.config.set_image_data_format("channels_first")
+    keras.config.set_floatx("float64")
+    keras.config.set_dtype_policy("float64")
+    try:
+        np.testing.assert_array_equal(after_an_update(), usual, strict=True)
+        assert (keras.config.floatx(), keras.config.image_data_format()[9]) == ("float64", "f")
+    finally:
+        keras.config.set_image_data_format("channels_last")
+        keras.config.set_floatx("float32")
+        keras.config.set_dtype_policy("float32")
 
 
 def test_a_function_is_not_traced_again_for_a_shape_that_it_has_seen():
@@ -89,7 +125,7 @@ def test_a_loss_may_assign_variables_and_read_those_that_it_does_not_train():
 
     def loss():
         calls.assign_add(1.0)
-        return calls * weight * weight
+        return calls * weight * weight, calls.value
 
     slope = backend.compiled(lambda x: x * backend.gradients(loss, [weight])[1][0])
     assert [slope(np.ones((), "f")) for _ in range(2)] == [6, 12]

@@ -1,39 +1,45 @@
-"""What the training loop asks of an agent."""
+"""What the training loop asks of an agent, and of a teacher."""
+
+from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
-import numpy as np
-
-from nec2dqn_tf import networks
-from nec2dqn_tf.checkpoint import State
-from nec2dqn_tf.config import Config
-from nec2dqn_tf.environments import Task
 from nec2dqn_tf.errors import UserError
-from nec2dqn_tf.replay import Batch
 
-Diagnostics = dict[str, float]
+if TYPE_CHECKING:  # `Config` reads the catalogue, so importing this package must be quick
+    import numpy as np
+
+    from nec2dqn_tf.checkpoint import State
+    from nec2dqn_tf.config import Config
+    from nec2dqn_tf.envs.task import Task
+    from nec2dqn_tf.memory.replay import Batch
+
+# Figures for the log, by name. An array holds one for each sample, and its mean is logged.
+Diagnostics = dict[str, Any]
 
 
 class Estimate(NamedTuple):
     """An agent's view of one state in training."""
 
-    q: np.ndarray  # (actions,)
+    q: Any  # (actions,)
     diagnostics: Diagnostics
     bonus: np.ndarray | float = 0.0  # steers the choice of action, and enters no target
+    key: np.ndarray | None = None  # a teacher's embedding h, which the trajectory keeps
 
 
 class Agent(ABC):
-    """An agent estimates Q, learns from a batch, remembers an episode and hands over its state."""
+    """An agent estimates Q, learns from a batch, and hands over its state."""
 
-    # For agents outside the catalogue: the groups of settings they take, and their own defaults.
-    setting_groups: ClassVar[str] = "learner"
+    # A subclass may declare these, and inherits what it leaves out. `catalogue` has ours.
+    label: ClassVar[str]
+    setting_groups: ClassVar[str]
     defaults: ClassVar[Mapping[str, Any]] = {}
+    defining: ClassVar[tuple[str, ...]] = ()
 
     def __init__(self, config: Config, task: Task) -> None:
         self.config, self.task = config, task
-        self.step = 0
         self.parts: dict[str, Any] = {}  # models and optimisers, whose variables are saved
 
     @abstractmethod
@@ -46,27 +52,59 @@ class Agent(ABC):
 
     def estimate(self, state: np.ndarray) -> Estimate:
         """Look at the state that training is about to act in."""
-        q = self.q_values(state[None])[0]
-        return Estimate(q, {"student_q": float(q.max())})
+        return Estimate(self.q_values(state[None])[0], {})
 
-    def remember(self, actions: np.ndarray, returns: np.ndarray) -> None:  # noqa: B027
-        """Take in the actions and returns y of the states estimated since the last call."""
-
-    def advance(self, step: int) -> None:
+    def advance(self, step: int) -> None:  # noqa: B027
         """Hear that `step` steps have been taken."""
-        self.step = step
 
     def quantiles(self, states: np.ndarray, taus: np.ndarray) -> np.ndarray:
         """Return quantiles of the return, (batch, actions, taus)."""
-        raise UserError(f"{self.config.agent} learns no distribution, so it has no quantiles")
+        raise UserError(f"{self.config.declaration.label} learns means, so it has no quantiles")
+
+    def q_network(self) -> Any:
+        """Return the Keras model from states to Q."""
+        raise UserError(f"{self.config.declaration.label} has no `q_network` method to export")
+
+    def start_from(self, trained: State) -> None:
+        """Take the weights of a trained agent of this kind, given its state."""
+        from nec2dqn_tf import variables
+
+        for name, part in self.parts.items():
+            if name in trained and hasattr(part, "trainable_variables"):
+                variables.restore(part, trained[name])
 
     def state(self) -> State:
         """Return everything that `restore` needs to make a new agent equal to this one."""
-        parts = {name: networks.values_of(part.variables) for name, part in self.parts.items()}
-        return {"step": self.step, **parts}
+        from nec2dqn_tf import variables
+
+        return {name: variables.state(part) for name, part in self.parts.items()}
 
     def restore(self, state: State) -> None:
         """Take back a state."""
-        self.step = state["step"]
+        from nec2dqn_tf import variables
+
         for name, part in self.parts.items():
-            networks.assign(part.variables, state[name])
+            variables.restore(part, state[name])
+
+
+class Memories(NamedTuple):
+    """The past moments behind a teacher's Q for one action, the weightiest first."""
+
+    weights: np.ndarray
+    returns: np.ndarray
+    steps: np.ndarray  # the step that each was seen at, or -1 where that was not recorded
+    places: np.ndarray  # where its frame went in the replay buffer
+
+
+class Teacher(Agent):
+    """An agent that learns at once from the episodes that it is shown."""
+
+    @abstractmethod
+    def remember(
+        self, keys: np.ndarray, actions: np.ndarray, returns: np.ndarray, origins: np.ndarray
+    ) -> None:
+        """Take in (hₜ, aₜ, yₜ). Each origin is the step, and its place in the replay buffer."""
+
+    @abstractmethod
+    def memories(self, state: np.ndarray, action: int) -> Memories:
+        """Return the moments that Q(state, action) rests on."""

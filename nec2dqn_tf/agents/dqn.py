@@ -2,18 +2,15 @@
 
 import keras
 import numpy as np
-from keras import ops
 
 from nec2dqn_tf import equations, networks
 from nec2dqn_tf.agents.learner import Learner
 from nec2dqn_tf.backend import Tensor
-from nec2dqn_tf.replay import Batch
+from nec2dqn_tf.memory.replay import Batch
 
 
 class DQN(Learner):
     """Mnih et al. (2015): the target network values the next state (equation 4)."""
-
-    setting_groups = "learner scalar target"
 
     def network(self, random: np.random.Generator) -> keras.Model:
         return networks.q_network(self.config, self.task, random)
@@ -32,9 +29,9 @@ class DQN(Learner):
 
         def loss() -> Tensor:  # equation 28
             q = equations.of_actions(self.online(batch.states), batch.actions)
-            return ops.sum(equations.huber(targets - q))
+            return equations.huber(targets - q)
 
-        return {"student_loss": self.optimiser.descend(loss)}
+        return {"loss": self.optimiser.descend(loss, batch.weights)}
 
 
 class DoubleDQN(DQN):
@@ -49,8 +46,6 @@ class NStepDQN(DQN):
 
     With `fresh_targets` it has targets of its own, bootstrapped from its current network.
     """
-
-    setting_groups = "learner scalar stored"
 
     def targets(self, batch: Batch) -> Tensor:
         return super().targets(batch) if self.config.fresh_targets else batch.returns

@@ -1,81 +1,129 @@
 """The paper's contribution: a teacher that fades out as its student takes over."""
 
 import gc
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
-from nec2dqn_tf import equations
-from nec2dqn_tf.agents.base import Agent, Diagnostics, Estimate
+from nec2dqn_tf import backend, equations
+from nec2dqn_tf.agents.base import Agent, Diagnostics, Estimate, Memories, Teacher
+from nec2dqn_tf.agents.dpe import DPE
+from nec2dqn_tf.agents.schedules import Linear, Schedule
 from nec2dqn_tf.checkpoint import State
-from nec2dqn_tf.replay import Batch
+from nec2dqn_tf.config import Config
+from nec2dqn_tf.envs.task import Task
+from nec2dqn_tf.errors import UserError
+from nec2dqn_tf.memory.replay import Batch
+from nec2dqn_tf.naming import resolve
+
+ABSENT = Estimate(0.0, {})  # line 14's "free values", for a half that has no share
 
 
-class Handover(Agent):
-    """Nishio and Yamane (2018). NEC2DQN is `Handover(NEC, NStepDQN)`.
+class Handover:
+    """Nishio and Yamane (2018). NEC2DQN is `Handover(NEC, NStepDQN, Linear(CS))`.
 
-    At the change step CS the teacher is let go, with its memory, and only the student is left.
-    Line numbers are those of Algorithm 1.
+    Once λ is 0 the teacher is let go, with its memory. An agent alone is a hand-over with one half.
     """
 
-    def __init__(self, teacher: Agent, student: Agent) -> None:
-        super().__init__(student.config, student.task)
-        self.teacher: Agent | None = teacher
-        self.student = student
-        self.helper = ThreadPoolExecutor(1)
-        self._set_share(0)
+    def __init__(self, teacher: Teacher | None, student: Agent | None, schedule: Schedule) -> None:
+        self.teacher, self.student, self.schedule = teacher, student, schedule
+        self.taught = bool(teacher and student)
+        self._let_go()
+
+    @property
+    def share(self) -> float:
+        """λ, the teacher's share."""
+        return self.schedule.share
+
+    @property
+    def halves(self) -> dict[str, Agent]:
+        """The teacher and the student, or the one that there is."""
+        both = {"teacher": self.teacher, "student": self.student}
+        return {role: half for role, half in both.items() if half}
 
     def q_values(self, states: np.ndarray) -> np.ndarray:
-        q = self.student.q_values(states)
-        return equations.blend(self.share, self.teacher.q_values(states), q) if self.teacher else q
-
-    def estimate(self, state: np.ndarray) -> Estimate:
-        student = self.student.estimate(state)  # 10
-        if self.teacher is None:  # 11, 13, 14
-            return student._replace(diagnostics={**student.diagnostics, "lambda": 0.0})
-        teacher = self.teacher.estimate(state)  # 12
-        q = equations.blend(self.share, teacher.q, student.q)  # 16
-        diagnostics = {**teacher.diagnostics, **student.diagnostics, "lambda": self.share}
-        return Estimate(q, diagnostics, student.bonus)
-
-    def learn(self, batch: Batch) -> Diagnostics:
-        taught = batch._replace(teacher_share=np.array(self.share, np.float32))
-        if self.teacher is None:
-            return self.student.learn(taught)
-        if self.config.threads == 1:
-            return self.student.learn(taught) | self.teacher.learn(batch)
-        # The two share nothing, so the student's update can fill the time of the teacher's search.
-        student = self.helper.submit(self.student.learn, taught)
-        return self.teacher.learn(batch) | student.result()
-
-    def remember(self, actions: np.ndarray, returns: np.ndarray) -> None:
-        self.student.remember(actions, returns)
-        if self.teacher:  # 26
-            self.teacher.remember(actions, returns)  # 27
-
-    def advance(self, step: int) -> None:
-        self._set_share(step)
-        self.student.advance(step)
-        if self.teacher:
-            self.teacher.advance(step)
+        """Return Q_N2D, (batch, actions), and change nothing."""
+        q = {role: half.q_values(states) for role, half in self.halves.items()}
+        return equations.blend(self.share, q.get("teacher", ABSENT.q), q.get("student", ABSENT.q))
 
     def quantiles(self, states: np.ndarray, taus: np.ndarray) -> np.ndarray:
-        """Return the student's quantiles: the teacher knows only means."""
-        return self.student.quantiles(states, taus)
+        """Return the student's quantiles: a teacher knows only means."""
+        return [*self.halves.values()][-1].quantiles(states, taus)
+
+    def memories(self, state: np.ndarray, action: int) -> Memories:
+        """Return the moments that the teacher's Q for an action rests on."""
+        if self.teacher is None:
+            why = (
+                "its teacher has left; the best agent may be older" if self.taught else "no teacher"
+            )
+            raise UserError(f"this agent has no memories: {why}")
+        return self.teacher.memories(state, action)
+
+    def learn(self, batch: Batch) -> Diagnostics:
+        """Update both halves on one batch."""
+        batch = batch._replace(teacher_share=np.array(self.share, np.float32))
+        return _by_role({role: half.learn(batch) for role, half in self.halves.items()})
+
+    def diagnostics(self, **estimates: Estimate) -> Diagnostics:
+        """Name the figures of each half's estimate."""
+        present = {role: each for role, each in estimates.items() if each is not ABSENT}
+        figures = _by_role({role: {"q": e.q.max(), **e.diagnostics} for role, e in present.items()})
+        return figures | ({"lambda": self.share} if self.taught else {})
+
+    def advance(self, step: int) -> None:
+        """Hear that `step` steps have been taken."""
+        self.schedule.advance(step)
+        self._let_go()
+        for half in self.halves.values():
+            half.advance(step)
+
+    def start_from(self, trained: State) -> None:
+        """Take the weights of whichever halves a trained agent shares with this one."""
+        shared = [role for role in self.halves if trained[role] is not None]
+        if not shared:
+            raise UserError(f"--init-from: that run has no {' or '.join(self.halves)}")
+        for role in shared:
+            self.halves[role].start_from(trained[role])
 
     def state(self) -> State:
-        teacher = self.teacher.state() if self.teacher else None
-        return {"step": self.step, "student": self.student.state(), "teacher": teacher}
+        halves = {role: half.state() for role, half in self.halves.items()}
+        return {"schedule": self.schedule.state(), "teacher": None, "student": None} | halves
 
-    def restore(self, state: State) -> None:
-        self._set_share(state["step"])
-        self.student.restore(state["student"])
-        if self.teacher:
-            self.teacher.restore(state["teacher"])
+    def restore(self, state: State, step: int) -> None:
+        self.schedule.restore(state["schedule"])
+        self.schedule.advance(step)
+        self._let_go()
+        for role, half in self.halves.items():
+            if state[role] is None:
+                raise UserError(f"the checkpoint does not fit these settings: it has no {role}")
+            half.restore(state[role])
 
-    def _set_share(self, step: int) -> None:
-        self.step = step
-        self.share = equations.teacher_share(step, self.config.change_step)
+    def _let_go(self) -> None:
         if self.share == 0 and self.teacher:
             self.teacher = None
             gc.collect()  # its compiled functions refer back to it, so it is not freed by itself
+
+
+def build(config: Config, task: Task) -> Handover:
+    """Make a run's agent from its declaration, with its initial weights."""
+    declared = config.declaration
+    with backend.standard_keras():
+        agent = resolve(declared.code, "agent")(config, task)
+        if "dpe" in declared.groups:
+            agent = DPE(agent)
+        if declared.teacher:
+            teacher = resolve(declared.teacher.code, "teacher")(config, task)
+            return Handover(teacher, agent, Linear(config.change_step))
+    if isinstance(agent, Teacher):
+        return Handover(agent, None, Schedule(1.0))
+    return Handover(None, agent, Schedule(0.0))
+
+
+def _by_role(figures: Mapping[str, Mapping[str, Any]]) -> Diagnostics:
+    """Merge the halves' figures. Both have a `loss` and a `q`, so those take the role's name."""
+    return {
+        f"{role}_{name}" if name in ("loss", "q") else name: value
+        for role, named in figures.items()
+        for name, value in (named or {}).items()
+    }

@@ -8,16 +8,19 @@ from nec2dqn_tf.agents.quantile import QuantileLearner, QuantileNetwork
 from nec2dqn_tf.backend import Tensor
 from nec2dqn_tf.config import Config
 
+# Over N midpoints, cos(πkτ) averages to its true 0 unless k is a multiple of 2N, where it is ±1.
+FEWEST_MIDPOINTS = distributions.COSINES // 2 + 1
+
 
 class ImplicitQuantiles(QuantileNetwork):
     """Two dense layers on ψ(x) ⊙ φ(τ)."""
 
     def add_head(self, config: Config, actions: int, random: np.random.Generator) -> None:
         # Q averages over midpoints, not random fractions, so that acting needs no random stream.
-        self.acting_taus = distributions.midpoints(config.quantiles)
-        self.phi = networks.dense(self.features, random, "relu")
-        self.hidden = networks.dense(config.hidden_size, random, "relu")
-        self.top = networks.dense(actions, random)
+        self.acting_taus = distributions.midpoints(max(config.quantiles, FEWEST_MIDPOINTS))[None]
+        self.phi = networks.dense(self.features, random, "relu", name="phi")
+        self.hidden = networks.dense(config.hidden_size, random, "relu", name="hidden")
+        self.top = networks.dense(actions, random, name="top")
 
     def call(self, states: Tensor) -> Tensor:
         return ops.mean(self.quantiles(states, self.acting_taus), axis=-1)
@@ -25,7 +28,7 @@ class ImplicitQuantiles(QuantileNetwork):
     def quantiles(self, states: Tensor, taus: Tensor) -> Tensor:
         mixed = self.torso(states)[:, None] * self.phi(distributions.cosines(taus))
         outputs = self.top(self.hidden(ops.reshape(mixed, (-1, self.features))))
-        return ops.swapaxes(ops.reshape(outputs, (-1, taus.shape[0], outputs.shape[1])), 1, 2)
+        return ops.swapaxes(ops.reshape(outputs, (-1, taus.shape[1], outputs.shape[1])), 1, 2)
 
 
 class IQN(QuantileLearner):

@@ -5,27 +5,28 @@ from abc import abstractmethod
 import keras
 import numpy as np
 
-from nec2dqn_tf import backend, networks
+from nec2dqn_tf import backend, networks, variables
 from nec2dqn_tf.agents.base import Agent, Diagnostics
 from nec2dqn_tf.backend import Tensor
+from nec2dqn_tf.checkpoint import State
 from nec2dqn_tf.config import Config
-from nec2dqn_tf.environments import Task
-from nec2dqn_tf.replay import Batch
+from nec2dqn_tf.envs.task import Task
+from nec2dqn_tf.memory.replay import Batch
 from nec2dqn_tf.streams import stream
 
 
 class Learner(Agent):
-    """An online network θ, its optimiser and, where the agent has one, a target network θ⁻."""
+    """An online network θ, its optimiser and, if the agent declares one, a target network θ⁻."""
 
     def __init__(self, config: Config, task: Task) -> None:
         super().__init__(config, task)
         self.online = self.target = self.network(stream(config.seed, "learner"))
         self.optimiser = networks.Optimiser(self.online, config, config.learning_rate)
         self.parts.update(online=self.online, optimiser=self.optimiser)
-        if config.applies("target_period"):
+        if "target" in config.declaration.groups:
             self.target = self.parts["target"] = self.network(stream(config.seed, "learner"))
         self._q = backend.compiled(self.online)
-        self._update = backend.compiled(lambda *x: self.update(Batch(*x)), xla=not task.images)
+        self._update = backend.compiled(lambda *x: self.update(Batch(*x)), xla=not task.large)
 
     @abstractmethod
     def network(self, random: np.random.Generator) -> keras.Model:
@@ -33,15 +34,21 @@ class Learner(Agent):
 
     @abstractmethod
     def update(self, batch: Batch) -> dict[str, Tensor]:
-        """Take a gradient step, and return the summed losses. The batch holds tensors."""
+        """Take a gradient step on a batch of tensors, and return each sample's `loss`."""
 
     def q_values(self, states: np.ndarray) -> np.ndarray:
         return self._q(states)
 
     def learn(self, batch: Batch) -> Diagnostics:
-        return {name: float(x) / len(batch.actions) for name, x in self._update(*batch).items()}
+        return self._update(*batch)
 
     def advance(self, step: int) -> None:
-        super().advance(step)
         if self.target is not self.online and step % self.config.target_period == 0:
             self.target.set_weights(self.online.get_weights())
+
+    def q_network(self) -> keras.Model:
+        return self.online
+
+    def start_from(self, trained: State) -> None:
+        for network in (self.online, self.target):
+            variables.restore(network, trained["online"])

@@ -15,18 +15,18 @@ class NonDecreasingQuantiles(QuantileNetwork):
 
     def add_head(self, config: Config, actions: int, random: np.random.Generator) -> None:
         self.knots = distributions.knots(config.quantiles)
-        self.phi = networks.dense(self.features, random, "relu")
-        self.f_hidden = networks.dense(config.hidden_size, random, "sigmoid")
-        self.f_top = networks.dense(actions, random)
+        self.phi = networks.dense(self.features, random, "relu", name="phi")
+        self.f_hidden = networks.dense(config.hidden_size, random, "sigmoid", name="f_hidden")
+        self.f_top = networks.dense(actions, random, name="f_top")
         # g's first layer is in two halves. The second sees no state, so a batch computes it once.
-        self.g_state = networks.dense(config.hidden_size, random)
-        self.g_top = networks.dense(actions, random, "relu")
+        self.g_state = networks.dense(config.hidden_size, random, name="g_state")
+        self.g_top = networks.dense(actions, random, "relu", name="g_top")
         # An output ReLU that starts at zero gets no gradient, and the distribution stays a point.
         self.g_top.bias_initializer = keras.initializers.Ones()
         self.f_top.bias_initializer = keras.initializers.Constant(-0.5)  # centres that first spread
         self.g_knots = None
         if config.increments == "concat":
-            self.g_knots = networks.dense(config.hidden_size, random, bias=False)
+            self.g_knots = networks.dense(config.hidden_size, random, bias=False, name="g_knots")
 
     def call(self, states: Tensor) -> Tensor:
         return distributions.mean(self.knot_values(states))
@@ -48,8 +48,6 @@ class NonDecreasingQuantiles(QuantileNetwork):
 
 class NDQFN(QuantileLearner):
     """Zhou, Zhu, Kuang and Zhang (2021): as IQN, but its quantiles never cross."""
-
-    setting_groups = "learner target quantile sampled ndqfn"
 
     def network(self, random: np.random.Generator) -> QuantileNetwork:
         return NonDecreasingQuantiles(self.config, self.task, random)

@@ -14,15 +14,15 @@ class FixedQuantiles(QuantileNetwork):
 
     def add_head(self, config: Config, actions: int, random: np.random.Generator) -> None:
         self.count, self.actions = config.quantiles, actions
-        self.hidden = networks.dense(config.hidden_size, random, "relu")
-        self.top = networks.dense(actions * self.count, random)
+        self.hidden = networks.dense(config.hidden_size, random, "relu", name="hidden")
+        self.top = networks.dense(actions * self.count, random, name="top")
 
     def call(self, states: Tensor) -> Tensor:
         return ops.mean(self._all(states), axis=-1)
 
     def quantiles(self, states: Tensor, taus: Tensor) -> Tensor:
         stairs = ops.minimum(ops.cast(taus * self.count, "int32"), self.count - 1)
-        return ops.take(self._all(states), stairs, axis=2)
+        return ops.take_along_axis(self._all(states), stairs[:, None], axis=2)
 
     def _all(self, states: Tensor) -> Tensor:
         outputs = self.top(self.hidden(self.torso(states)))
@@ -32,10 +32,8 @@ class FixedQuantiles(QuantileNetwork):
 class QRDQN(QuantileLearner):
     """Dabney, Rowland, Bellemare and Munos (2018): the fractions are always the midpoints."""
 
-    setting_groups = "learner target quantile"
-
     def network(self, random: np.random.Generator) -> QuantileNetwork:
         return FixedQuantiles(self.config, self.task, random)
 
     def fractions(self) -> Tensor:
-        return ops.convert_to_tensor(distributions.midpoints(self.config.quantiles))
+        return ops.convert_to_tensor(distributions.midpoints(self.config.quantiles)[None])

@@ -8,8 +8,8 @@ from nec2dqn_tf import backend, distributions, equations, networks
 from nec2dqn_tf.agents.learner import Learner
 from nec2dqn_tf.backend import Tensor
 from nec2dqn_tf.config import Config
-from nec2dqn_tf.environments import Task
-from nec2dqn_tf.replay import Batch
+from nec2dqn_tf.envs.task import Task
+from nec2dqn_tf.memory.replay import Batch
 from nec2dqn_tf.streams import draw_seed, stream
 
 
@@ -21,7 +21,7 @@ class QuantileNetwork(keras.Model):
         self.torso = networks.torso(config, task, random)
         self.features = self.torso.output_shape[1]
         self.add_head(config, task.actions, random)
-        self(np.zeros((1, *task.shape), self.torso.inputs[0].dtype))  # creates the weights
+        self(np.zeros((1, *task.shape), task.dtype))  # creates the weights
 
     def build(self, input_shape: tuple[int, ...]) -> None:
         """The layers build themselves."""
@@ -31,7 +31,7 @@ class QuantileNetwork(keras.Model):
         raise NotImplementedError
 
     def quantiles(self, states: Tensor, taus: Tensor) -> Tensor:
-        """Return the quantiles at some fractions, (batch, actions, taus)."""
+        """Return (batch, actions, N) quantiles at (batch, N) fractions, or at (1, N) for all."""
         raise NotImplementedError
 
 
@@ -43,13 +43,11 @@ class _Fractions(keras.layers.Layer):
         self.seeds = keras.random.SeedGenerator(seed)
 
     def draw(self, count: int) -> Tensor:
-        return keras.random.uniform((count,), seed=self.seeds)
+        return keras.random.uniform((1, count), seed=self.seeds)
 
 
 class QuantileLearner(Learner):
     """Quantile regression on the distributional Bellman target. Subclasses give the network."""
-
-    setting_groups = "learner target quantile sampled"
 
     def __init__(self, config: Config, task: Task) -> None:
         super().__init__(config, task)
@@ -57,10 +55,10 @@ class QuantileLearner(Learner):
         self._quantiles = backend.compiled(self.online.quantiles, xla=False)
 
     def quantiles(self, states: np.ndarray, taus: np.ndarray) -> np.ndarray:
-        return self._quantiles(states, taus)
+        return self._quantiles(states, taus[None])
 
     def fractions(self) -> Tensor:
-        """Return fractions for one side of an update. The whole batch shares them."""
+        """Return fractions for one side of an update, (1, N): the whole batch shares them."""
         return self.uniform.draw(self.config.fractions)
 
     def update(self, batch: Batch) -> dict[str, Tensor]:
@@ -70,7 +68,7 @@ class QuantileLearner(Learner):
         )
         own = batch.rewards[:, None] + batch.discounts[:, None] * ahead
         targets = equations.blend(batch.teacher_share, batch.returns[:, None], own)
-        return {"student_loss": self.regress(self.online, self.optimiser, batch, targets)}
+        return {"loss": self.regress(self.online, self.optimiser, batch, targets)}
 
     def regress(
         self, network: QuantileNetwork, optimiser: networks.Optimiser, batch: Batch, targets: Tensor
@@ -80,8 +78,6 @@ class QuantileLearner(Learner):
 
         def loss() -> Tensor:
             predictions = equations.of_actions(network.quantiles(batch.states, taus), batch.actions)
-            return ops.sum(
-                distributions.quantile_loss(predictions, taus, targets, self.config.kappa)
-            )
+            return distributions.quantile_loss(predictions, taus, targets, self.config.kappa)
 
-        return optimiser.descend(loss)
+        return optimiser.descend(loss, batch.weights)

@@ -1,5 +1,7 @@
 """Human-normalised Atari scores."""
 
+from typing import Any
+
 # Each game's (random, human) score, from Table 2 of the NDQFN supplement. That table's human score
 # on Tennis is kept, though other papers give -8.3.
 REFERENCE_SCORES = {
@@ -61,7 +63,7 @@ REFERENCE_SCORES = {
 }
 
 
-def normalised(game: str, score: float) -> float | None:
+def normalised(game: str, score: Any) -> Any:
     """Return a score in per cent, where random play is 0 and a human 100, if the game is listed."""
     if game not in REFERENCE_SCORES:
         return None

@@ -1,4 +1,4 @@
-"""Other people's curves: CSV files of name, seed, frames and score, as spreadsheets save them."""
+"""Other people's curves: CSV or TSV of name, seed, frames and score, as spreadsheets save it."""
 
 import csv
 import io
@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from nec2dqn_tf.analysis.curves import Curve, game_of, thinned
-from nec2dqn_tf.analysis.human import REFERENCE_SCORES
+from nec2dqn_tf.analysis import games
+from nec2dqn_tf.analysis.curves import Curve, thinned
 from nec2dqn_tf.errors import UserError
 
 COLUMNS = ("name", "seed", "frames", "score")
@@ -19,38 +19,55 @@ _SUMS = ("total", "totals", "grand total", "sum")
 Row = tuple[int, dict[str, str]]  # a line number and its cells
 
 
-def curves(paths: list[Path], our_games: dict[str, int]) -> list[Curve]:
-    """Read files into curves. `our_games` gives the frames per step of each game that has runs."""
+def curves(paths: list[Path], ours: list[Curve], root: Path, skipped: list[str]) -> list[Curve]:
+    """Read files into curves. One that cannot be used is added to `skipped`, with the reason."""
+    our_games = {curve.game.lower(): curve.game for curve in ours}
+    spellings = games.atari_games() | our_games
     found: dict[tuple[str, str], Curve] = {}
     for path in paths:
-        table = read(path)
-        if table is None:
-            print(f"Skipped {path}: it has no header of {', '.join(COLUMNS)}")
+        try:
+            table = read(path)
+            if (table["game"] == "").any():
+                spellings[""] = _game_meant(path, root, list(our_games.values()))
+            named = map(games.game_of, table["game"])
+            table["game"] = [spellings.get(game.lower().replace(" ", ""), game) for game in named]
+            groups = list(table.groupby(["name", "game", "seed"], sort=False))
+            for (name, game, seed), _ in groups:
+                if (name, game) in found and seed in found[name, game].seeds:
+                    raise UserError(f"{path}: seed {seed} of {name!r} is in another file too")
+        except UserError as error:
+            skipped.append(str(error))
             continue
-        if (table["game"] == "").any() and len(our_games) > 1:
-            raise UserError(
-                f"{path}: add a game column, as there are runs of {', '.join(our_games)}"
-            )
-        spellings = {game.lower(): game for game in (*REFERENCE_SCORES, *our_games)}
-        spellings[""] = next(iter(our_games), "")
-        table["game"] = [spellings.get(game_of(g).lower(), game_of(g)) for g in table["game"]]
-        for key, rows in table.groupby(["name", "game", "seed"], sort=False):
-            name, game, seed = map(str, key)
-            curve = found.setdefault((name, game), Curve(name, game, {}))
-            if seed in curve.seeds:
-                raise UserError(f"{path}: seed {seed} of {name!r} is in another file too")
+        for (name, game, seed), rows in groups:
+            thresholds = games.thresholds_of({"env": game})
+            curve = found.setdefault((name, game), Curve(name, game, {}, thresholds=thresholds))
             points = thinned(rows.groupby("frames", as_index=False)[["score"]].mean())
-            per_step = our_games.get(game, 4 if game in ("", *REFERENCE_SCORES) else 1)
+            per_step = 4 if game in ("", *games.atari_games().values()) else 1
             curve.seeds[seed] = points.assign(steps=points["frames"] / per_step, hours=np.nan)
+    for curve in found.values():
+        curve.note_short_seeds(0.05)
     return list(found.values())
 
 
-def read(path: Path) -> pd.DataFrame | None:
-    """Return a file's name, seed, game, frames and score, or None if it is about something else."""
+def _game_meant(path: Path, root: Path, our_games: list[str]) -> str:
+    """Return the game of a file without that column: the one in its path, or the only one here."""
+    words = re.findall(r"[a-z0-9]+", str(path.relative_to(root).with_suffix("")).lower())
+    spans = {"".join(words[i : i + n]) for i in range(len(words)) for n in (1, 2, 3)}
+    ours = {re.sub(r"^.*/|-v\d+$|\W", "", game).lower(): game for game in our_games}
+    known = games.atari_games() | ours
+    found = spans & known.keys()  # of which Ms. Pac-Man hides Pac-Man
+    named = sorted(known[name] for name in found if not any(name in x for x in found - {name}))
+    if len(candidates := named or our_games) > 1:
+        raise UserError(f"{path}: add a game column, as it could be {' or '.join(candidates)}")
+    return candidates[0] if candidates else ""
+
+
+def read(path: Path) -> pd.DataFrame:
+    """Return a file's name, seed, game, frames and score."""
     try:
         text = path.read_text(encoding="utf-8-sig")
         tables = {mark: list(csv.reader(io.StringIO(text), delimiter=mark)) for mark in ",;\t"}
-    except (UnicodeDecodeError, csv.Error) as error:
+    except (UnicodeDecodeError, csv.Error, OSError) as error:
         raise UserError(f"{path} cannot be read; save it as CSV UTF-8 ({error})") from error
     headers = [
         (len({cell.strip().lower() for cell in cells} & {*COLUMNS}), -line, mark)
@@ -59,7 +76,7 @@ def read(path: Path) -> pd.DataFrame | None:
     ]
     matched, line, mark = max(headers, default=(0, 0, ","))
     if matched < 2:
-        return None
+        raise UserError(f"{path}: it has no header of {', '.join(COLUMNS)}")
     rows = _rows(path, tables[mark], -line)
     frames, scores = _numbers(path, rows, mark)
     return pd.DataFrame(

@@ -30,10 +30,18 @@ _SETTINGS: Any = {
 
 
 @contextmanager
-def figure(size: tuple[float, float], *paths: Path) -> Iterator[Figure]:
-    """Yield a new figure of a size in inches, and then save it to each path."""
+def figure(
+    size: tuple[float, float], *paths: Path, grid: tuple[int, int] | None = None
+) -> Iterator[Figure]:
+    """Yield a new figure of a size in inches, and then save it to each path.
+
+    A `grid` of like panels gets fixed margins, which takes half the time of measuring its text.
+    """
     with mpl.rc_context(_SETTINGS):
-        drawing = Figure(size, layout="constrained")
+        drawing = Figure(size, layout=None if grid else "constrained")
+        if grid:
+            bottom, top = 0.5 / size[1], 1 - 0.75 / size[1]
+            drawing.subplots_adjust(0.07, bottom, 0.98, top, wspace=0.3, hspace=0.5)
         yield drawing
         for path in paths:
             undated = {"CreationDate": None} if path.suffix.lower() == ".pdf" else None
@@ -42,7 +50,7 @@ def figure(size: tuple[float, float], *paths: Path) -> Iterator[Figure]:
 
 def both_formats(stem: Path) -> tuple[Path, Path]:
     """Return a figure's PNG and PDF."""
-    return stem.with_suffix(".png"), stem.with_suffix(".pdf")
+    return stem.with_name(f"{stem.name}.png"), stem.with_name(f"{stem.name}.pdf")
 
 
 def time_axis(axes: Axes, x: str) -> None:

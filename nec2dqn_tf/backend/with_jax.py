@@ -14,6 +14,8 @@ import keras
 import numpy as np
 from jax.experimental import io_callback
 
+from nec2dqn_tf.backend.defaults import standard_keras
+
 Tensor = Any
 
 
@@ -64,13 +66,13 @@ def compiled(function: Callable[..., Any], *, xla: bool = True) -> Callable[...,
 
 
 def _compiled_for(function: Callable[..., Any], arrays: Sequence[np.ndarray]) -> Callable[..., Any]:
-    with _Variables() as rehearsal:
+    with standard_keras(), _Variables() as rehearsal:
         jax.eval_shape(lambda *tensors: function(*tensors), *arrays)
     read, assigned = list(rehearsal.read.values()), list(rehearsal.assigned.values())
 
     def pure(values: list[Tensor], *tensors: Tensor) -> tuple[Any, list[Tensor]]:
         # A GPU would otherwise multiply with 10 bits of float32's 23.
-        with _Variables(read, values), jax.default_matmul_precision("highest"):
+        with standard_keras(), _Variables(read, values), jax.default_matmul_precision("highest"):
             return function(*tensors), [variable.value for variable in assigned]
 
     # Without this a GPU adds in any order, and a resumed run differs from one left alone.
@@ -85,20 +87,20 @@ def _compiled_for(function: Callable[..., Any], arrays: Sequence[np.ndarray]) ->
     return call
 
 
-def gradients(loss: Callable[[], Tensor], variables: Sequence[Any]) -> tuple[Tensor, list[Tensor]]:
-    """Return a loss and its gradient with respect to each variable."""
+def gradients(loss: Callable[[], tuple[Tensor, Any]], variables: Sequence[Any]) -> tuple[Any, Any]:
+    """Given a function of (a loss, anything else), return the else and the loss's gradients."""
     assigned: list[Any] = []  # by the loss itself, as dropout does to its seed
 
-    def pure(values: list[Tensor]) -> tuple[Tensor, list[Tensor]]:
+    def pure(values: list[Tensor]) -> tuple[Tensor, Any]:
         with _Variables(variables, values) as scope:
-            value = loss()
+            value, rest = loss()
             assigned.extend(scope.assigned.values())
-            return value, [variable.value for variable in assigned]
+            return value, (rest, [variable.value for variable in assigned])
 
-    (value, values), slopes = jax.value_and_grad(pure, has_aux=True)([v.value for v in variables])
+    slopes, (rest, values) = jax.grad(pure, has_aux=True)([v.value for v in variables])
     for variable, new in zip(assigned, values, strict=True):
         variable.assign(new)
-    return value, slopes
+    return rest, slopes
 
 
 def on_host(method: Callable[..., np.ndarray], like: Tensor, *others: Tensor) -> Tensor:

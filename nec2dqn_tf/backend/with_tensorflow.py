@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+from nec2dqn_tf.backend.defaults import standard_keras
 from nec2dqn_tf.errors import UserError
 
 Tensor = Any
@@ -51,7 +52,8 @@ def compiled(function: Callable[..., Any], *, xla: bool = True) -> Callable[...,
         tensors = [tf.constant(array) for array in arrays]
         shapes = tuple(array.shape for array in arrays)
         if shapes not in by_shape:  # TensorFlow's own dispatch costs as much as a small network
-            by_shape[shapes] = traced.get_concrete_function(*tensors)
+            with standard_keras():
+                by_shape[shapes] = traced.get_concrete_function(*tensors)
         result = by_shape[shapes](*tensors)
         if isinstance(result, dict):
             return {name: tensor.numpy() for name, tensor in result.items()}
@@ -60,11 +62,11 @@ def compiled(function: Callable[..., Any], *, xla: bool = True) -> Callable[...,
     return call
 
 
-def gradients(loss: Callable[[], Tensor], variables: Sequence[Any]) -> tuple[Tensor, list[Tensor]]:
-    """Return a loss and its gradient with respect to each variable."""
+def gradients(loss: Callable[[], tuple[Tensor, Any]], variables: Sequence[Any]) -> tuple[Any, Any]:
+    """Given a function of (a loss, anything else), return the else and the loss's gradients."""
     with tf.GradientTape() as tape:
-        value = loss()
-    return value, tape.gradient(value, variables)
+        value, rest = loss()
+    return rest, tape.gradient(value, variables)
 
 
 def on_host(method: Callable[..., np.ndarray], like: Tensor, *others: Tensor) -> Tensor:

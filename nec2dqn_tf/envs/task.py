@@ -1,0 +1,78 @@
+"""What an agent is told of its environment, and the measurements that go into it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from nec2dqn_tf.checkpoint import State
+from nec2dqn_tf.config import Config
+from nec2dqn_tf.envs.base import Environment, Episode
+from nec2dqn_tf.envs.observations import LARGE
+from nec2dqn_tf.streams import draw_seed, stream
+
+SURVEY_STEPS = 700
+
+
+class Task(NamedTuple):
+    """The actions, and the states. Networks see (state − mean) / scale."""
+
+    actions: int
+    shape: tuple[int, ...]  # of a state: (channels, height, width), or (1, features)
+    mean: np.ndarray  # of one frame, as is the scale
+    scale: np.ndarray
+    dtype: str = "float32"
+
+    @property
+    def images(self) -> bool:
+        return len(self.shape) == 3
+
+    @property
+    def large(self) -> bool:
+        """Whether the states are screens, rather than small grids or vectors."""
+        return self.images and min(self.shape[1:]) >= LARGE
+
+    def mismatch(self, environment: Environment) -> str:
+        """Say how an environment differs from the one that this describes, if it does."""
+        actions, shape = environment.actions, environment.observations.state_shape
+        if (self.actions, self.shape) == (actions, shape):
+            return ""
+        return (
+            f"it had {self.actions} actions and states of {self.shape}, not {actions} and {shape}"
+        )
+
+    @classmethod
+    def from_state(cls, state: State) -> "Task":
+        return cls(*(state[name] for name in cls._fields))._replace(shape=tuple(state["shape"]))
+
+
+def survey(environment: Environment, config: Config) -> Task:
+    """Describe an environment. For standardised input, measure it over a little random play.
+
+    Pong is nearly all background. Unless that is taken away, the keys of different states lie
+    close together beside the distance that one update moves them.
+    """
+    seen = environment.observations
+    mean = np.zeros(seen.frame_shape, np.float32)
+    scale = mean + (255 if seen.screen and seen.dtype == "uint8" else 1)
+    if not config.plain_pixels:
+        frames = _random_play(environment, stream(config.seed, "survey"))
+        if seen.screen:
+            mean, least = frames.mean(axis=0), 1.0 if seen.dtype == "uint8" else 1e-6
+            scale = np.full_like(mean, 4 * max((frames - mean).std(), least))
+        elif seen.picture:  # a grid's cells share their filters, so a channel has one scale
+            scale = mean + np.abs(frames).max(axis=(0, -2, -1), keepdims=True)[0].clip(1)
+        else:  # features have their own units; a flag, or one that never moved, is left as it is
+            mean, spread = frames.mean(axis=0), frames.std(axis=0)
+            leave = (spread < 1e-6) | np.isin(frames, (0, 1)).all(axis=0)
+            scale = np.where(leave, 1, 4 * spread).astype(np.float32)
+    return Task(environment.actions, seen.state_shape, mean, scale, seen.dtype)
+
+
+def _random_play(environment: Environment, random: np.random.Generator) -> np.ndarray:
+    frames: list[np.ndarray] = []
+    while len(frames) < SURVEY_STEPS:
+        episode = Episode(environment, draw_seed(random), SURVEY_STEPS - len(frames))
+        while not episode.over:
+            episode.take(int(random.integers(environment.actions)))
+        frames += episode.frames
+    return np.array(frames, np.float32)

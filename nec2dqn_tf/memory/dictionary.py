@@ -1,0 +1,165 @@
+"""The differentiable neural dictionary Mₐ of section III: lookup, write, eviction and gradient."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from nec2dqn_tf import equations
+from nec2dqn_tf.checkpoint import State
+from nec2dqn_tf.config import Config
+from nec2dqn_tf.errors import UserError
+from nec2dqn_tf.memory import neighbours
+
+_COLUMNS = ("keys", "norms", "values", "last_used", "origins")
+_COUNTS = ("size", "clock", "written", "moved")
+# A rebuild takes time in proportion to the size, and each newer key slows every search. Their sum
+# is least when rebuilds come after a multiple of √size writes.
+WRITES_PER_ROOT = 4
+_MOVES_PER_KEY = 100  # rebuild also when the average key has had this many gradient steps
+
+
+class Lookup(NamedTuple):
+    """Q for a batch of queries h, and the p neighbours behind each."""
+
+    q: np.ndarray  # (queries,)
+    slots: np.ndarray  # (queries, p), as are the rest but `offsets`
+    offsets: np.ndarray  # h − hᵢ, (queries, p, key size)
+    squared_distances: np.ndarray
+    kernels: np.ndarray
+
+
+class Dictionary:
+    """One action's keys and values.
+
+    New keys go at the end, until `rebuild` puts all in leaf order. A slot is a gap if its key was
+    evicted, or if it only fills up a leaf.
+    """
+
+    def __init__(self, config: Config) -> None:
+        self.config = config
+        self.keys = np.zeros((0, config.key_size), np.float32)
+        self.norms = np.zeros(0, np.float32)  # infinite at a gap
+        self.values = np.zeros(0, np.float32)
+        self.last_used = np.zeros(0, np.int64)
+        self.origins = np.zeros((0, 2), np.int64)  # each key's last step, and its place in replay
+        self.leaves: neighbours.Leaves | None = None
+        self.size = 0  # keys, without the gaps
+        self.clock = 0  # counts reads and writes, for eviction
+        self.written = self.moved = 0  # since the last rebuild
+
+    def __len__(self) -> int:
+        return self.size
+
+    def nearest(self, queries: np.ndarray) -> np.ndarray:
+        """Return the slots of each query's p nearest keys, or of all if there are fewer."""
+        count = min(self.config.neighbours, self.size)
+        if count == 0:
+            return np.zeros((len(queries), 0), np.int64)
+        search = self.leaves.search if self.leaves else neighbours.scan
+        return search(self.keys, self.norms, queries, count)
+
+    def lookup(self, queries: np.ndarray, *, touch: bool = False) -> Lookup:
+        """Equations 9 to 11. With `touch`, the neighbours count as recently used."""
+        slots = self.nearest(queries)
+        if touch:
+            self.clock += 1
+            self.last_used[slots] = self.clock
+        offsets = queries[:, None] - self.keys.take(slots, axis=0)
+        squared_distances = np.vecdot(offsets, offsets)
+        kernels = equations.kernel(squared_distances, self.config.kernel_delta)
+        q = equations.dictionary_q(equations.weights(kernels), self.values[slots])
+        return Lookup(q, slots, offsets, squared_distances, kernels)
+
+    def descend(self, lookup: Lookup, by_q: np.ndarray) -> np.ndarray:
+        """Given ∂L/∂Q, step the keys and values that were read, and return ∂L/∂h."""
+        slopes = equations.dictionary_q_by_key(
+            lookup.offsets, lookup.kernels, self.values[lookup.slots]
+        )
+        by_key = by_q[:, None, None] * slopes
+        by_value = by_q[:, None] * equations.weights(lookup.kernels)
+        rate = self.config.dnd_gradient_rate
+        rate /= self.config.batch_size if self.config.loss == "mean" else 1
+        # Row by row, so that a neighbour which was read twice gets both gradients.
+        for slots, step in zip(lookup.slots, rate * by_key, strict=True):
+            self.keys[slots] -= step
+        np.subtract.at(self.values, lookup.slots, rate * by_value)
+        self.norms[lookup.slots] = neighbours.half_norms(self.keys.take(lookup.slots, axis=0))
+        self.moved += lookup.slots.size
+        return -by_key.sum(axis=1)
+
+    def write(
+        self, keys: np.ndarray, values: np.ndarray, origins: np.ndarray | None = None
+    ) -> None:
+        """Update equal keys by equation 12, append the rest, and evict the least recently used."""
+        norms = neighbours.half_norms(keys)
+        maybe_equal = np.flatnonzero(np.isin(self.norms, norms))
+        slot_of = {self.keys[slot].tobytes(): slot for slot in maybe_equal.tolist()}
+        end = len(self.keys)
+        self._resize(end + len(keys))
+        origins = np.full((len(keys), 2), -1) if origins is None else origins
+        for key, norm, value, origin in zip(keys, norms, values, origins, strict=True):
+            slot = slot_of.setdefault(key.tobytes(), end)
+            if slot == end:
+                self.keys[slot], self.norms[slot], self.values[slot] = key, norm, value
+                end, self.size, self.written = end + 1, self.size + 1, self.written + 1
+            else:
+                alpha = self.config.dnd_learning_rate
+                self.values[slot] = equations.rewritten_value(self.values[slot], value, alpha)
+            self.clock += 1
+            self.last_used[slot], self.origins[slot] = self.clock, origin
+        self._resize(end)
+
+        if (excess := self.size - self.config.dnd_size) > 0:
+            age = np.where(np.isinf(self.norms), self.clock + 1, self.last_used)
+            self.norms[neighbours.smallest(age, excess)] = np.inf
+            self.size -= excess
+        grown = self.written > WRITES_PER_ROOT * math.sqrt(self.size)
+        if grown or self.moved > _MOVES_PER_KEY * self.size:
+            self.rebuild()
+
+    def rebuild(self) -> None:
+        """Drop the evicted keys and, for a bounded search of enough keys, build the tree anew."""
+        self._keep(np.flatnonzero(~np.isinf(self.norms)))
+        self.leaves, self.written, self.moved = None, 0, 0
+        if self.config.search == "bounded" and self.size >= neighbours.SMALLEST_TREE:
+            order = neighbours.leaf_order(self.keys)
+            self._keep(order.ravel())
+            centres = self.keys.reshape(*order.shape, -1).mean(axis=1)
+            self.leaves = neighbours.Leaves(centres, order.shape[1])
+            repeated = np.ones(order.size, bool)
+            repeated[np.unique(order, return_index=True)[1]] = False
+            self.norms[repeated] = np.inf
+
+    def contents(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return the keys and their values, without the gaps."""
+        held = ~np.isinf(self.norms)
+        return self.keys[held], self.values[held]
+
+    def state(self) -> State:
+        if not (np.isfinite(self.keys).all() and np.isfinite(self.values).all()):
+            raise UserError("training diverged: a key or value of the dictionary is not finite")
+        names = (*_COLUMNS, *_COUNTS)
+        leaves = self.leaves and {"centres": self.leaves.centres, "size": self.leaves.size}
+        return {"leaves": leaves, **{name: getattr(self, name) for name in names}}
+
+    def restore(self, state: State) -> None:
+        unknown = {"origins": np.full((len(state["values"]), 2), -1)}  # format 1 has none
+        for name in (*_COLUMNS, *_COUNTS):
+            value = state[name] if name in state else unknown[name]
+            setattr(self, name, np.array(value) if name in _COLUMNS else value)
+        self.leaves = state["leaves"] and neighbours.Leaves(**state["leaves"])
+
+    def _keep(self, slots: np.ndarray) -> None:
+        for column in _COLUMNS:
+            setattr(self, column, getattr(self, column).take(slots, axis=0))
+
+    def _resize(self, slots: int) -> None:
+        """Make the columns views of `slots` rows, moving them only when their room runs out."""
+        for column in _COLUMNS:
+            old = getattr(self, column)
+            room = old if old.base is None else old.base
+            if len(room) < slots:
+                room = np.zeros((slots + slots // 8, *old.shape[1:]), old.dtype)
+                room[: len(old)] = old
+            setattr(self, column, room[:slots])

@@ -1,0 +1,109 @@
+"""One update of each learner, against its formula in NumPy. Each is taught, with λ = 0.25."""
+
+import numpy as np
+import pytest
+from helpers import small
+from keras import ops
+from numpy.testing import assert_allclose
+
+from nec2dqn_tf.agents import handover
+from nec2dqn_tf.envs.task import Task
+from nec2dqn_tf.memory.replay import Batch
+
+TASK = Task(3, (1, 4), np.zeros(4, "f"), np.ones(4, "f"))
+ROWS, SHARE = np.arange(16), 0.25
+TAUS = np.array([[0.0625, 0.1875, 0.3125, 0.4375, 0.5625, 0.6875, 0.8125, 0.9375]], "f")
+
+
+def batch_of(random):
+    states, next_states = random.normal(size=(2, 16, 1, 4)).astype("f")
+    returns, rewards = 2 * random.normal(size=(2, 16)).astype("f")
+    discounts = random.choice([0, 0.5, 0.9], 16).astype("f")
+    return Batch(
+        states, random.integers(3, size=16, dtype="i"), returns, rewards, discounts, next_states
+    )
+
+
+def taught(agent, random, **settings):
+    """Return the hand-over, with networks that all differ from each other."""
+    pair = handover.build(small(agent, change_step=4, **settings), TASK)
+    pair.advance(3)
+    for name, part in pair.student.parts.items():
+        if name in ("online", "target", "predictor"):
+            part.set_weights([random.normal(0, 0.25, w.shape) for w in part.weights])
+    return pair
+
+
+def huber(errors):
+    return np.where(abs(errors) < 1, errors**2 / 2, abs(errors) - 0.5)
+
+
+def pinball(predictions, targets):
+    errors = targets[:, None, :] - predictions[:, :, None]
+    return (abs(TAUS.T - (errors < 0)) * huber(errors)).mean(axis=2).sum(axis=1)
+
+
+@pytest.mark.parametrize("learner", ["dqn", "double-dqn", "fresh", "stored"])
+def test_a_scalar_learner(learner):
+    random = np.random.default_rng(0)
+    name = {"dqn": "nec2nec2dqn_tf.agents.dqn:DQN", "double-dqn": "nec2double-dqn"}.get(learner)
+    # With so large an ε, RMSProp is plain gradient descent at a rate of 0.1.
+    descent = dict(optimizer="rmsprop", optimizer_epsilon=1e10, learning_rate=1e4)
+    pair = taught(name or "nec2dqn", random, fresh_targets=learner == "fresh", **descent)
+    batch, student = batch_of(random), pair.student
+    online, target = (np.array(net(batch.next_states)) for net in (student.online, student.target))
+    assert not name or (online.argmax(1) != target.argmax(1)).any()
+    ahead = {"dqn": target.max(1), "double-dqn": target[ROWS, online.argmax(1)]}
+    own = batch.rewards + batch.discounts * ahead.get(learner, online.max(1))
+    targets = batch.returns if learner == "stored" else SHARE * batch.returns + (1 - SHARE) * own
+    errors = targets - np.array(student.online(batch.states))[ROWS, batch.actions]
+    before = student.online.get_weights()[-1]
+
+    assert_allclose(pair.learn(batch)["student_loss"], huber(errors), atol=1e-5)
+    pushes = np.bincount(batch.actions, errors.clip(-1, 1))  # on the biases of the outputs
+    assert_allclose(student.online.get_weights()[-1] - before, 0.1 * pushes, atol=1e-5)
+
+
+def test_a_mean_loss_divides_every_step_by_the_batch():
+    def steps(loss):
+        random = np.random.default_rng(0)
+        descent = dict(optimizer="rmsprop", optimizer_epsilon=1e10, learning_rate=1e4)
+        pair = taught("nec2dqn", random, loss=loss, batch_size=16, nec_learning_rate=1e4, **descent)
+        dictionary = pair.teacher.dictionaries[0]
+        dictionary.write(random.normal(size=(9, 16)).astype("f"), random.normal(size=9))
+
+        def values():
+            nets = (pair.student.online, pair.teacher.encoder)
+            return np.concatenate([dictionary.values, *(n.get_weights()[-1].ravel() for n in nets)])
+
+        before = values()
+        pair.learn(batch_of(random))
+        return values() - before
+
+    assert_allclose(16 * steps("mean"), steps("sum"), atol=1e-5)
+
+
+@pytest.mark.parametrize("learner", ["iqn", "qr-dqn", "ndqfn-dpe"])
+def test_a_quantile_learner(learner):
+    random = np.random.default_rng(0)
+    pair = taught(f"nec2{learner}", random)
+    batch, student = batch_of(random), getattr(pair.student, "learner", pair.student)
+    student.uniform.draw = lambda *_: ops.convert_to_tensor(TAUS)
+
+    def quantiles(network, states, actions):
+        return np.array(network.quantiles(states, TAUS))[ROWS, actions]
+
+    best = np.array(student.online(batch.next_states)).argmax(1)
+    assert (best != np.array(student.target(batch.next_states)).argmax(1)).any()
+    ahead = quantiles(student.target, batch.next_states, best)
+    own = batch.rewards[:, None] + batch.discounts[:, None] * ahead
+    targets = SHARE * batch.returns[:, None] + (1 - SHARE) * own
+    now = (batch.states, batch.actions)
+    expected = {"student_loss": pinball(quantiles(student.online, *now), targets)}
+    if learner == "ndqfn-dpe":
+        predicted = quantiles(pair.student.predictor, *now)
+        expected["predictor_loss"] = pinball(predicted, quantiles(student.target, *now))
+
+    losses = pair.learn(batch)
+    for name, loss in expected.items():
+        assert_allclose(losses[name], loss, rtol=1e-4)

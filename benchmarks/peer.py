@@ -1,9 +1,10 @@
-"""Stable-Baselines3's DQN on Pong, as `speed.py` runs ours. It takes turns as `measure.py` does."""
+"""Stable-Baselines3's DQN, as `speed.py` runs ours. It takes turns as `measure.py` does."""
 
 import json
 import resource
 import sys
 import time
+from typing import Any
 
 import ale_py
 import gymnasium
@@ -12,18 +13,14 @@ from stable_baselines3.common.env_util import make_atari_env
 from stable_baselines3.common.vec_env import VecFrameStack
 
 gymnasium.register_envs(ale_py)
-model = DQN(
-    "CnnPolicy",
-    VecFrameStack(make_atari_env("PongNoFrameskip-v4", seed=0), 4),
-    buffer_size=10_000,
-    learning_starts=100,
-    batch_size=32,
-    train_freq=4,
-    exploration_initial_eps=0.01,
-    exploration_final_eps=0.01,
-    device="cpu",
-    seed=0,
-)
+shared: Any = dict(train_freq=4, exploration_initial_eps=0.01, exploration_final_eps=0.01, seed=0)
+shared |= dict(buffer_size=20_000, learning_starts=100, device="cpu")
+if sys.argv[1] == "CartPole":  # with the network and the minibatch of `control`
+    widths = dict(net_arch=[128, 128])
+    model = DQN("MlpPolicy", "CartPole-v1", batch_size=64, policy_kwargs=widths, **shared)
+else:
+    game = VecFrameStack(make_atari_env(f"{sys.argv[1]}NoFrameskip-v4", seed=0), 4)
+    model = DQN("CnnPolicy", game, batch_size=32, **shared)
 model.learn(200)
 steps, spent = 0, 0.0
 print("ready", flush=True)

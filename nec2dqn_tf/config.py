@@ -108,11 +108,12 @@ class Config(_Keywords):
     dnd_size: int = setting(500_000, "keys per action", 1, _SIZE, "nec")
     dnd_learning_rate: float = setting(0.1, "α of equation 12", 0, 1, "nec")
     dnd_gradient_rate: float = setting(2.5e-3, "learning rate of keys and values", 0, group="nec")
-    search: Literal["bounded", "exact"] = setting("bounded", "neighbour search", group="nec")
+    search: Literal["bounded", "exact", "device"] = setting("bounded", "of the keys", group="nec")
 
     quantiles: int = setting(32, "points behind Q (IQN: at least 33)", 2, 999, "quantile")
     kappa: float = setting(1.0, "κ of the quantile Huber loss", 1e-12, group="quantile")
     fractions: int = setting(32, "τ and τ′ drawn for each update", 1, 4_096, "sampled")
+    precision: Literal["float32", "bfloat16"] = setting("float32", "of ψ ⊙ φ", group="sampled")
     increments: Literal["concat", "mult"] = setting("concat", "input of NDQFN's g", group="ndqfn")
     bonus: Literal["distribution", "value"] = setting("distribution", "DPE's error", group="dpe")
     bonus_weight: float = setting(1.0, "c, the weight of DPE's bonus", 0, group="dpe")

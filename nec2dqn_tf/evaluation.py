@@ -11,6 +11,19 @@ from nec2dqn_tf.errors import UserError
 from nec2dqn_tf.streams import draw_seed, stream
 
 
+LARGEST_BATCH = 256
+
+
+def in_batches(function: Callable[[np.ndarray], np.ndarray], states: np.ndarray) -> np.ndarray:
+    """Apply a compiled function to any number of states, in few sizes since each is compiled."""
+    if len(states) <= 5:  # the paper's evaluation, whose episodes end one by one
+        return function(states)
+    size = min(1 << (len(states) - 1).bit_length(), LARGEST_BATCH)
+    parts = (states[start : start + size] for start in range(0, len(states), size))
+    results = [function(np.resize(part, (size, *part.shape[1:]))) for part in parts]
+    return np.concatenate(results)[: len(states)]
+
+
 class Evaluation:
     """One episode in each environment, side by side. The seed and the step choose their starts."""
 
@@ -28,13 +41,14 @@ class Evaluation:
     def steps(self, q_values: Callable[[np.ndarray], np.ndarray]) -> Iterator[np.ndarray]:
         """Play to the end, yielding the Q of the first episode left before each step."""
         while playing := [i for i, episode in enumerate(self.episodes) if not episode.over]:
-            # Finished episodes stay in the batch, so that the network is compiled for one shape.
-            q = q_values(np.stack([episode.state for episode in self.episodes]))
+            q = in_batches(q_values, np.stack([self.episodes[i].state for i in playing]))
             if not np.isfinite(q).all():
                 raise UserError("training diverged: Q is not finite in an evaluation")
-            yield q[playing[0]]
-            for i in playing:
-                self.episodes[i].take(equations.epsilon_greedy(q[i], self.epsilon, self.randoms[i]))
+            yield q[0]
+            for i, values in zip(playing, q, strict=True):
+                self.episodes[i].take(
+                    equations.epsilon_greedy(values, self.epsilon, self.randoms[i])
+                )
                 self.episodes[i].frames.clear()  # nothing learns from them
 
     @property

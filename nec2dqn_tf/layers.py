@@ -101,16 +101,23 @@ class DND(keras.layers.Layer):
         return super().get_config() | {name: getattr(self, name) for name in names}
 
 
-class Fused(keras.layers.Layer):
-    """A model without weights, compiled as one operation. An export holds the model itself."""
+class Wrapper(keras.layers.Layer):
+    """A quicker way to compute a model. An export holds the model itself."""
 
     def __init__(self, model: keras.Model) -> None:
         super().__init__(autocast=False, name=model.name)
         self.model = model
+
+    def compute_output_spec(self, inputs: Tensor) -> Tensor:
+        return keras.KerasTensor(self.model.output_shape, "float32")
+
+
+class Fused(Wrapper):
+    """A model without weights, compiled as one operation."""
+
+    def __init__(self, model: keras.Model) -> None:
+        super().__init__(model)
         self.apply = backend.fused(lambda inputs: model(inputs))
 
     def call(self, inputs: Tensor) -> Tensor:
         return self.apply(inputs)
-
-    def compute_output_spec(self, inputs: Tensor) -> Tensor:
-        return keras.KerasTensor(self.model.output_shape, self.model.outputs[0].dtype)

@@ -12,31 +12,41 @@ from nec2dqn_tf.backend import Tensor
 from nec2dqn_tf.config import Config
 from nec2dqn_tf.envs.task import Task
 from nec2dqn_tf.layers import Fused
+from nec2dqn_tf.patches import DistinctPatches
 from nec2dqn_tf.streams import draw_seed
 
 
-def standardise(task: Task, block: int = 1) -> keras.Model:
-    """(state − mean) / scale. A picture also gets its channels last, and each patch folded in.
+def folding(task: Task, block: int) -> keras.Model:
+    """A picture with its channels last, and each block×block patch folded into them.
 
     A convolution of size 8 and stride 4 is one of size 2 and stride 1 on the picture folded by 4:
     the same function, which a CPU computes faster.
     """
-
-    def fold(states: Tensor) -> Tensor:
-        if not task.images:
-            return states[:, 0]
-        channels, rows, columns = task.shape[0], task.shape[1] // block, task.shape[2] // block
-        patches = ops.reshape(states, (-1, channels, rows, block, columns, block))
-        patches = ops.transpose(patches, (0, 2, 4, 1, 3, 5))
-        return ops.reshape(patches, (-1, rows, columns, channels * block * block))
-
-    def constant(frame: np.ndarray) -> np.ndarray:
-        if (frame == frame.flat[0]).all():
-            return np.array(frame.flat[0])
-        return ops.convert_to_numpy(fold(np.resize(frame, (1, *task.shape))))
-
     states = keras.Input(task.shape, dtype=task.dtype)
-    inputs = (ops.cast(fold(states), "float32") - constant(task.mean)) / constant(task.scale)
+    return keras.Model(states, _folded(states, block), name="fold")
+
+
+def _folded(states: Tensor, block: int) -> Tensor:
+    if len(states.shape) == 3:
+        return states[:, 0]
+    channels, rows, columns = states.shape[1], states.shape[2] // block, states.shape[3] // block
+    patches = ops.reshape(states, (-1, channels, rows, block, columns, block))
+    patches = ops.transpose(patches, (0, 2, 4, 1, 3, 5))
+    return ops.reshape(patches, (-1, rows, columns, channels * block * block))
+
+
+def _constant(frame: np.ndarray, task: Task, block: int) -> np.ndarray:
+    """Lay out a figure that each frame has as a folded state is, unless it is one number."""
+    if (frame == frame.flat[0]).all():
+        return np.array(frame.flat[0])
+    return ops.convert_to_numpy(_folded(np.resize(frame, (1, *task.shape)), block))[0]
+
+
+def standardise(task: Task, block: int = 1) -> keras.Model:
+    """(state − mean) / scale, folded."""
+    mean, scale = (_constant(each, task, block) for each in (task.mean, task.scale))
+    states = keras.Input(task.shape, dtype=task.dtype)
+    inputs = (ops.cast(_folded(states, block), "float32") - mean) / scale
     return keras.Model(states, inputs, name="standardise")
 
 
@@ -64,7 +74,7 @@ def torso(
         return model
 
     depth = task.shape[0]
-    block = math.gcd(config.kernels[0], config.strides[0], *task.shape[1:])
+    folded_by = block = math.gcd(config.kernels[0], config.strides[0], *task.shape[1:])
     model.add(Fused(standardise(task, block)))
     shapes = zip(config.channels, config.kernels, config.strides, strict=True)
     for i, (filters, size, stride) in enumerate(shapes, 1):
@@ -83,7 +93,11 @@ def torso(
         )
         depth, block = filters, 1
     model.add(layers.Flatten())
-    return model
+    if not task.large or task.dtype != "uint8":
+        return model
+    scaling = (_constant(each, task, folded_by) for each in (task.mean, task.scale))
+    quicker = DistinctPatches(model, folding(task, folded_by), *scaling)
+    return keras.Sequential([keras.Input(task.shape, dtype=task.dtype), quicker])
 
 
 def q_network(config: Config, task: Task, random: np.random.Generator) -> keras.Sequential:
@@ -121,18 +135,22 @@ class Optimiser:
         rule.build(self.weights)
         self.variables = rule.variables
         self.names = [self._name_of(variable.name) for variable in self.variables]
-        self.apply = backend.fused(lambda gradients: rule.apply(gradients, self.weights))
+        self.apply = backend.fused(lambda gradients: rule.apply(list(gradients), self.weights))
 
     def descend(self, loss: Callable[[], Tensor], weights: Tensor = 1.0) -> Tensor:
         """Take one step down the samples' losses, inside a compiled function, and return them."""
+        losses, gradients = self.gradients(loss, weights)
+        self.apply(gradients)
+        return losses
+
+    def gradients(self, loss: Callable[[], Tensor], weights: Tensor) -> tuple[Tensor, list[Tensor]]:
+        """Return the samples' losses, and the gradients of their weighted sum or mean."""
 
         def objective() -> tuple[Tensor, Tensor]:
             losses = loss()
             return self.combine(weights * losses), losses
 
-        losses, gradients = backend.gradients(objective, self.weights)
-        self.apply(gradients)
-        return losses
+        return backend.gradients(objective, self.weights)
 
     def _name_of(self, slot: str) -> str:
         """Name an average after its weight, which Keras does by a path that can change."""

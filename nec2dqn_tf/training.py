@@ -3,7 +3,7 @@
 import math
 import zlib
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from nec2dqn_tf.envs.task import Task
 from nec2dqn_tf.errors import EnvironmentFailed, UserError
 from nec2dqn_tf.memory.replay import Replay
 from nec2dqn_tf.streams import draw_seed, stream
+from nec2dqn_tf.updates import Updates
 
 
 class Report(NamedTuple):
@@ -42,6 +43,7 @@ class Training:
 
     def _algorithm_1(self) -> Iterator[tuple[Diagnostics, Episode]]:
         config, agent, replay = self.config, self.agent, self.replay
+        updates = Updates(config, agent, replay, self.sampling)
         while self.step < config.steps:  # 6, 8
             episode = self.episode = self.episode or self._new_episode()  # 7: G
             state = episode.state  # 9
@@ -53,8 +55,8 @@ class Training:
             episode.note(float(q.max()), teacher.key)
             figures = agent.diagnostics(teacher=teacher, student=student)
             figures["epsilon"] = self.epsilon
-            if self._update_is_due():
-                figures |= agent.learn(replay.sample(config.batch_size, self.sampling))  # 20
+            if updates.due(self.step):
+                figures |= updates.make(self.step)  # 20
             self.step += 1  # 21
             agent.advance(self.step)  # λ falls, and at CS the teacher leaves
 
@@ -101,11 +103,6 @@ class Training:
         seed = draw_seed(stream(self.config.seed, "episode", self.episodes))
         return Episode(self.environment, seed, self.config.max_episode_steps)
 
-    def _update_is_due(self) -> bool:
-        config = self.config
-        ready = self.step >= config.learning_starts and len(self.replay) >= config.batch_size
-        return ready and self.step % config.replay_period == 0
-
     def _steps_to_store(self, episode: Episode) -> int:
         """All of an episode once it is over; or, if it goes on and on, those N steps back."""
         waiting = len(episode.actions) - episode.stored
@@ -123,9 +120,7 @@ class Training:
         return equations.n_step_returns(rewards, discounts, next_values, self.n_step)
 
     def _means(self, figures: Diagnostics) -> dict[str, float]:
-        means = {
-            name: float(x if isinstance(x, float) else np.mean(x)) for name, x in figures.items()
-        }
+        means = {name: _mean(figure) for name, figure in figures.items()}
         for name, mean in means.items():
             if not math.isfinite(mean):
                 raise UserError(f"training diverged: {name} is {mean} at step {self.step - 1:,}")
@@ -171,6 +166,12 @@ class Training:
         episode.values, episode.keys = list(saved["values"]), list(saved["keys"])
         self.episode, episode.stored = episode, saved["stored"]
         return True
+
+
+def _mean(figure: Any) -> float:
+    if isinstance(figure, np.ndarray):
+        return float(figure.sum()) / figure.size
+    return float(figure)
 
 
 def _fingerprint(episode: Episode) -> int:

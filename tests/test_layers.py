@@ -47,7 +47,7 @@ def test_writing_updates_equal_keys_and_evicts_the_least_recently_used():
 def test_it_trains_an_encoder_inside_a_users_model_and_is_saved(tmp_path):
     keras.utils.set_random_seed(0)
     x = np.random.default_rng(0).normal(size=(300, 6)).astype("f")
-    y, encoder, layer = np.sign(x[:, 0]), keras.layers.Dense(2), DND(100, neighbours=10, delta=0.1)
+    y, encoder, layer = np.sign(x[:, 0]), keras.layers.Dense(4), DND(100, neighbours=10, delta=0.1)
     model = keras.Sequential([keras.Input((6,)), encoder, layer])
     layer.write(encoder(x[:100]), y[:100])
     before = np.mean(np.sign(model(x[200:])) == y[200:])
@@ -56,4 +56,4 @@ def test_it_trains_an_encoder_inside_a_users_model_and_is_saved(tmp_path):
         model.train_on_batch(x[100:200], y[100:200])
     model.save(tmp_path / "m.keras")
     after = np.mean(np.sign(keras.saving.load_model(tmp_path / "m.keras")(x[200:])) == y[200:])
-    assert after >= 0.85 > before
+    assert after >= 0.9 > before

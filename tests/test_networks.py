@@ -35,6 +35,39 @@ def test_the_folded_convolution_is_one_of_size_8_and_stride_4():
     assert_allclose(torso(state[None])[0], expected.ravel(), atol=1e-5)
 
 
+@pytest.mark.parametrize("plain", [True, False])
+@pytest.mark.parametrize("sprites", [1, 400])
+def test_sharing_equal_patches_changes_neither_features_nor_gradients(plain, sprites):
+    random = np.random.default_rng(sprites)
+    states = np.full((6, 4, 84, 84), 87, np.uint8)
+    for _ in range(6 * sprites):
+        state, frame, row, column = random.integers([6, 4, 82, 82])
+        states[state, frame, row : row + 2, column : column + 3] = random.integers(256)
+    task = PONG._replace(mean=0 * PONG.mean) if plain else PONG
+    torso = networks.torso(Config(channels=[3, 4, 5]), task, random, bias=plain)
+
+    def flat(model, x):
+        def loss():
+            features = model(x)
+            return ops.sum(ops.sin(features)), features
+
+        features, slopes = backend.gradients(loss, torso.trainable_variables)
+        return ops.concatenate([ops.ravel(each) for each in (features, *slopes)])
+
+    shared = backend.compiled(lambda x: flat(torso, x), xla=False)(states)
+    assert_allclose(shared, flat(torso.layers[0].model, states), rtol=1e-3, atol=1e-3)
+
+
+@pytest.mark.parametrize(("precision", "tolerance"), [("float32", 1e-5), ("bfloat16", 0.02)])
+def test_a_quantile_head_that_skips_dead_features_is_its_dense_layer(precision, tolerance):
+    config = Config(agent="iqn", dense_layers=[200], hidden_size=3, precision=precision)
+    net = handover.build(config, Task(2, (1, 3), np.zeros(3, "f"), np.ones(3, "f"))).student.online
+    psi = RANDOM.random((4, 200), "f") * (RANDOM.random(200) < 0.4)
+    phi, (kernel, bias) = RANDOM.random((1, 5, 200), "f"), net.hidden.get_weights()
+    found = backend.compiled(lambda *x: net.mixed(net.hidden, *x), xla=False)(psi, phi)
+    assert_allclose(found, np.maximum(psi[:, None] * phi @ kernel + bias, 0), atol=tolerance)
+
+
 def test_rmsprop_is_centred_with_epsilon_under_the_root():
     layer = networks.dense(1, RANDOM, bias=False)
     layer.build((1, 1))

@@ -3,12 +3,12 @@
 import weakref
 
 import numpy as np
-import pytest
-from helpers import TABLE, TRACES, plain, run_to, small, trained, training_of
+from helpers import TABLE, TINY_PONG, TRACES, plain, run_to, small, trained, training_of
 from numpy.testing import assert_allclose
 
 from nec2dqn_tf import backend, checkpoint, equations
 from nec2dqn_tf.agents.base import Estimate, Teacher
+from nec2dqn_tf.agents.dqn import DQN
 from nec2dqn_tf.agents.handover import Handover
 from nec2dqn_tf.agents.schedules import Linear
 
@@ -83,7 +83,6 @@ def test_a_long_episode_is_stored_in_pieces_with_the_returns_of_a_whole_one():
 
     (pieces, ours), (one, whole) = stored(10), stored(np.inf)
     assert (pieces, one) == (5, 1)
-    # A piece's last return bootstraps from Q a step sooner than the loop would have noted it.
     for first, second in zip(ours, whole, strict=True):
         assert_allclose(first, second, atol=1e-9)
 
@@ -92,6 +91,19 @@ def test_pongs_episodes_enter_the_replay_whole():
     training = training_of(small(TABLE, env="ALE/Pong-v5", steps=999, replay_size=2_000))
     run_to(training, 600)
     assert len(training.replay) == 0
+
+
+def test_planning_ahead_gives_the_numbers_of_doing_everything_in_order(monkeypatch):
+    """Episodes end, the target is copied and the teacher leaves while plans are under way."""
+    settings = dict(max_episode_steps=18, target_period=30, change_step=70, learning_starts=0)
+    config = small("nec2double-dqn", steps=90, batch_size=8, plain_pixels=True, **settings)
+    plans, plan = [], DQN.plan
+    monkeypatch.setattr(DQN, "plan", lambda *x: plans.append(1) or plan(*x))
+    in_order = training_of(config.replace(threads=1, **TINY_PONG))
+    reports, updates = run_to(in_order, 90), len(plans)
+    ahead = training_of(config.replace(**TINY_PONG))
+    assert run_to(ahead, 90) == reports and plain(ahead.state()) == plain(in_order.state())
+    assert 2 * updates < len(plans) < 2.5 * updates  # a few were thrown away
 
 
 def test_with_no_time_to_teach_an_agent_equals_its_learner():
@@ -143,4 +155,4 @@ def test_nothing_is_traced_again_as_the_dictionaries_grow(monkeypatch):
     training = training_of(small(neighbours=50, dnd_size=1_000))
     counts = [len(traces) for _ in training.steps()]
     assert len(set(traces)) == 4  # acting and updating, for the teacher and the student
-    assert counts[80] == counts[-1] == pytest.approx(4 * TRACES)
+    assert counts[80] == counts[-1] == 5 * TRACES  # the encoder sees one state, or a minibatch

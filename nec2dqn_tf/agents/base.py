@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from nec2dqn_tf.errors import UserError
@@ -53,6 +53,14 @@ class Agent(ABC):
     def estimate(self, state: np.ndarray) -> Estimate:
         """Look at the state that training is about to act in."""
         return Estimate(self.q_values(state[None])[0], {})
+
+    def can_plan(self, now: int, step: int) -> bool:
+        """Say whether `plan` may work out now, on another thread, the update of a later step."""
+        return False
+
+    def plan(self, batch: Batch) -> Callable[[], Diagnostics]:
+        """Work out an update, change nothing, and return the function that makes it."""
+        raise NotImplementedError
 
     def advance(self, step: int) -> None:  # noqa: B027
         """Hear that `step` steps have been taken."""

@@ -1,16 +1,28 @@
 """DQN, Double DQN and N-step DQN, which differ only in their targets."""
 
+from collections.abc import Callable
+
 import keras
 import numpy as np
 
-from nec2dqn_tf import equations, networks
+from nec2dqn_tf import backend, equations, networks
+from nec2dqn_tf.agents.base import Diagnostics
 from nec2dqn_tf.agents.learner import Learner
 from nec2dqn_tf.backend import Tensor
+from nec2dqn_tf.config import Config
+from nec2dqn_tf.envs.task import Task
 from nec2dqn_tf.memory.replay import Batch
 
 
 class DQN(Learner):
     """Mnih et al. (2015): the target network values the next state (equation 4)."""
+
+    def __init__(self, config: Config, task: Task) -> None:
+        super().__init__(config, task)
+        # The gradient can be worked out ahead, if no subclass of a user's may have side effects.
+        self._in_two_parts = task.large and type(self).__module__ == __name__
+        self._gradients = backend.compiled(self._gradients_of, xla=False, on_device=True)
+        self._apply = backend.compiled(self._step)
 
     def network(self, random: np.random.Generator) -> keras.Model:
         return networks.q_network(self.config, self.task, random)
@@ -24,14 +36,36 @@ class DQN(Learner):
         own = batch.rewards + batch.discounts * self.next_values(batch.next_states)
         return equations.blend(batch.teacher_share, batch.returns, own)
 
-    def update(self, batch: Batch) -> dict[str, Tensor]:
+    def loss(self, batch: Batch) -> Callable[[], Tensor]:
+        """Return equation 28, per sample, as a function of the online network's weights."""
         targets = self.targets(batch)
+        return lambda: equations.huber(
+            targets - equations.of_actions(self.online(batch.states), batch.actions)
+        )
 
-        def loss() -> Tensor:  # equation 28
-            q = equations.of_actions(self.online(batch.states), batch.actions)
-            return equations.huber(targets - q)
+    def update(self, batch: Batch) -> dict[str, Tensor]:
+        return {"loss": self.optimiser.descend(self.loss(batch), batch.weights)}
 
-        return {"loss": self.optimiser.descend(loss, batch.weights)}
+    def learn(self, batch: Batch) -> Diagnostics:
+        return self.plan(batch)() if self._in_two_parts else super().learn(batch)
+
+    def can_plan(self, now: int, step: int) -> bool:
+        period = self.config.target_period
+        return self._in_two_parts and (
+            self.target is self.online or now // period == step // period
+        )
+
+    def plan(self, batch: Batch) -> Callable[[], Diagnostics]:
+        losses, gradients = self._gradients(*batch)
+        return lambda: {"loss": self._apply(losses, *gradients)}
+
+    def _gradients_of(self, *arrays: Tensor) -> tuple[Tensor, list[Tensor]]:
+        batch = Batch(*arrays)
+        return self.optimiser.gradients(self.loss(batch), batch.weights)
+
+    def _step(self, losses: Tensor, *gradients: Tensor) -> Tensor:
+        self.optimiser.apply(gradients)
+        return losses
 
 
 class DoubleDQN(DQN):

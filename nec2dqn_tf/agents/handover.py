@@ -1,7 +1,7 @@
 """The paper's contribution: a teacher that fades out as its student takes over."""
 
 import gc
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -60,10 +60,13 @@ class Handover:
             raise UserError(f"this agent has no memories: {why}")
         return self.teacher.memories(state, action)
 
-    def learn(self, batch: Batch) -> Diagnostics:
-        """Update both halves on one batch."""
-        batch = batch._replace(teacher_share=np.array(self.share, np.float32))
-        return _by_role({role: half.learn(batch) for role, half in self.halves.items()})
+    def learn(self, batch: Batch, planned: Callable[[], Diagnostics] | None = None) -> Diagnostics:
+        """Update both halves on one batch. `planned` makes the student's update, if it is given."""
+        batch = batch.taught(self.share)
+        figures = {"teacher": self.teacher.learn(batch)} if self.teacher else {}
+        if self.student:
+            figures["student"] = planned() if planned else self.student.learn(batch)
+        return _by_role(figures)
 
     def diagnostics(self, **estimates: Estimate) -> Diagnostics:
         """Name the figures of each half's estimate."""

@@ -26,9 +26,8 @@ class ImplicitQuantiles(QuantileNetwork):
         return ops.mean(self.quantiles(states, self.acting_taus), axis=-1)
 
     def quantiles(self, states: Tensor, taus: Tensor) -> Tensor:
-        mixed = self.torso(states)[:, None] * self.phi(distributions.cosines(taus))
-        outputs = self.top(self.hidden(ops.reshape(mixed, (-1, self.features))))
-        return ops.swapaxes(ops.reshape(outputs, (-1, taus.shape[1], outputs.shape[1])), 1, 2)
+        psi, phi = self.torso(states), self.phi(distributions.cosines(taus))
+        return ops.swapaxes(self.top(self.mixed(self.hidden, psi, phi)), 1, 2)
 
 
 class IQN(QuantileLearner):

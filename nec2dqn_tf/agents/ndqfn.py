@@ -38,8 +38,7 @@ class NonDecreasingQuantiles(QuantileNetwork):
         """Return q₀ to q_N, (batch, actions, N + 1)."""
         psi, phi = self.torso(states), self.phi(distributions.cosines(self.knots))
         factor = phi[1:] if self.g_knots else phi[1:] * phi[:-1]  # the second is "mult"
-        hidden = self.g_state(ops.reshape(psi[:, None] * factor, (-1, self.features)))
-        hidden = ops.reshape(hidden, (-1, len(self.knots) - 1, hidden.shape[1]))
+        hidden = self.mixed(self.g_state, psi, factor)
         if self.g_knots:
             hidden += self.g_knots(phi[1:] - phi[:-1])
         increments = ops.swapaxes(self.g_top(ops.relu(hidden)), 1, 2)

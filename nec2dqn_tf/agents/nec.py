@@ -25,7 +25,9 @@ class NEC(Teacher):
         self.parts.update(encoder=self.encoder, optimiser=self.optimiser)
         self.dictionaries = [Dictionary(config) for _ in range(task.actions)]
         self.embed = backend.compiled(self.encoder)
-        self._update = backend.compiled(self._descend, xla=False)
+        # A CPU searches in the middle of the update, so that one pass of the encoder serves both.
+        self.one_pass = task.large and config.search != "device"
+        self._update = backend.compiled(self._descend, xla=not task.large)
 
     def q_values(self, states: np.ndarray) -> np.ndarray:
         keys = self.embed(states)
@@ -41,7 +43,10 @@ class NEC(Teacher):
         return Estimate(q, diagnostics, key=key[0])
 
     def learn(self, batch: Batch) -> Diagnostics:
-        self._update(batch.states, batch.actions, batch.returns)
+        targets = [batch.actions, batch.returns]
+        if not self.one_pass:
+            targets = [self._train_dictionaries(self.embed(batch.states), *targets)]
+        self._update(batch.states, *targets)
         return {"loss": self._losses}
 
     def remember(
@@ -88,13 +93,14 @@ class NEC(Teacher):
         for action, dictionary in enumerate(self.dictionaries):
             dictionary.restore(state["dictionaries"][str(action)])
 
-    def _descend(self, states: Tensor, actions: Tensor, returns: Tensor) -> Tensor:
-        """One pass of the encoder serves both the search and the gradient."""
+    def _descend(self, states: Tensor, *given: Tensor) -> Tensor:
+        """Step the encoder, given ∂L/∂h or, for `one_pass`, the actions and the returns."""
 
         def surrogate() -> Tensor:  # its gradient is ∂L/∂h · ∂h/∂θ: the chain rule
             keys = self.encoder(states)
-            by_key = backend.on_host(self._train_dictionaries, keys, actions, returns)
-            return ops.sum(keys * by_key, axis=1)
+            if self.one_pass:
+                return ops.sum(keys * backend.on_host(self._train_dictionaries, keys, *given), 1)
+            return ops.sum(keys * given[0], axis=1)
 
         return self.optimiser.descend(surrogate)
 

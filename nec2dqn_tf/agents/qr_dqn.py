@@ -22,7 +22,7 @@ class FixedQuantiles(QuantileNetwork):
 
     def quantiles(self, states: Tensor, taus: Tensor) -> Tensor:
         stairs = ops.minimum(ops.cast(taus * self.count, "int32"), self.count - 1)
-        return ops.take_along_axis(self._all(states), stairs[:, None], axis=2)
+        return ops.matmul(self._all(states), ops.one_hot(stairs, self.count, axis=1))
 
     def _all(self, states: Tensor) -> Tensor:
         outputs = self.top(self.hidden(self.torso(states)))

@@ -19,9 +19,11 @@ class QuantileNetwork(keras.Model):
     def __init__(self, config: Config, task: Task, random: np.random.Generator) -> None:
         super().__init__(autocast=False)
         self.torso = networks.torso(config, task, random)
+        self.precision = config.precision
         self.features = self.torso.output_shape[1]
         self.add_head(config, task.actions, random)
-        self(np.zeros((1, *task.shape), task.dtype))  # creates the weights
+        self.call(keras.Input(task.shape, dtype=task.dtype))  # creates the weights
+        self.built = True
 
     def build(self, input_shape: tuple[int, ...]) -> None:
         """The layers build themselves."""
@@ -33,6 +35,20 @@ class QuantileNetwork(keras.Model):
     def quantiles(self, states: Tensor, taus: Tensor) -> Tensor:
         """Return (batch, actions, N) quantiles at (batch, N) fractions, or at (1, N) for all."""
         raise NotImplementedError
+
+    def mixed(self, layer: keras.layers.Dense, psi: Tensor, phi: Tensor) -> Tensor:
+        """Return layer(ψ ⊙ φ), (batch, N, units). This product is most of an update's work."""
+        if keras.backend.is_keras_tensor(psi):  # while the network is built, or exported
+            return layer(psi[:, None] * phi)
+        kernel, count = layer.kernel, phi.shape[-2]
+        if backend.shapes_may_vary():  # over half of ψ's ReLUs are often off in a whole batch
+            used = backend.live_columns(psi)
+            psi, phi = (backend.rows(each, used, axis=-1) for each in (psi, phi))
+            kernel = backend.rows(kernel.value, used)
+        psi, phi, kernel = (ops.cast(each, self.precision) for each in (psi, phi, kernel))
+        inputs = ops.reshape(psi[:, None] * phi, (psi.shape[0] * count, ops.shape(kernel)[0]))
+        outputs = ops.cast(ops.matmul(inputs, kernel), "float32") + layer.bias
+        return ops.reshape(layer.activation(outputs), (-1, count, layer.units))
 
 
 class _Fractions(keras.layers.Layer):

@@ -3,18 +3,16 @@
 The rest of the package is written in Keras's own operations, and runs on either.
 """
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import keras
 
-from nec2dqn_tf.backend.defaults import standard_keras
+from nec2dqn_tf.backend.defaults import standard_keras as standard_keras
 
 NAME = keras.backend.backend()
-if NAME == "jax":
-    from nec2dqn_tf.backend.with_jax import compiled, fused, gradients, on_host, start
+if NAME == "jax" and not TYPE_CHECKING:
+    from nec2dqn_tf.backend.with_jax import *  # noqa: F403
 else:
-    from nec2dqn_tf.backend.with_tensorflow import compiled, fused, gradients, on_host, start
+    from nec2dqn_tf.backend.with_tensorflow import *  # noqa: F403
 
-__all__ = ["NAME", "Tensor", "compiled", "fused", "gradients", "on_host", "standard_keras", "start"]
-
-Tensor = Any
+Tensor = Any  # type: ignore[misc]

@@ -52,7 +52,9 @@ def fused(function: Callable[..., Any]) -> Callable[..., Any]:
     return function
 
 
-def compiled(function: Callable[..., Any], *, xla: bool = True) -> Callable[..., Any]:
+def compiled(
+    function: Callable[..., Any], *, xla: bool = True, on_device: bool = False
+) -> Callable[..., Any]:
     """Turn a function of tensors into a compiled function of arrays. It is always XLA's."""
     by_shape: dict[tuple[Any, ...], Callable[..., Any]] = {}
 
@@ -60,7 +62,8 @@ def compiled(function: Callable[..., Any], *, xla: bool = True) -> Callable[...,
         shapes = tuple(array.shape for array in arrays)
         if shapes not in by_shape:
             by_shape[shapes] = _compiled_for(function, arrays)
-        return by_shape[shapes](*arrays)
+        result = by_shape[shapes](*arrays)
+        return result if on_device else jax.tree.map(np.array, result)
 
     return call
 
@@ -82,9 +85,14 @@ def _compiled_for(function: Callable[..., Any], arrays: Sequence[np.ndarray]) ->
         result, values = jitted([variable.value for variable in read], *arrays)
         for variable, value in zip(assigned, values, strict=True):
             variable.assign(value)
-        return jax.tree.map(np.array, result)
+        return result
 
     return call
+
+
+def shapes_may_vary() -> bool:
+    """XLA needs to know every shape."""
+    return False
 
 
 def gradients(loss: Callable[[], tuple[Tensor, Any]], variables: Sequence[Any]) -> tuple[Any, Any]:

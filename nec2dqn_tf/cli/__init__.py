@@ -5,10 +5,10 @@ import sys
 from collections.abc import Sequence
 
 from nec2dqn_tf import __version__
-from nec2dqn_tf.cli import export, play, plot, resume, sweep, train
+from nec2dqn_tf.cli import check, export, play, plot, resume, sweep, train
 from nec2dqn_tf.cli.status import status_of
 
-_COMMANDS = (train, resume, sweep, plot, play, export)
+_COMMANDS = (train, resume, sweep, plot, play, export, check)
 
 
 def main(words: Sequence[str] | None = None) -> int:

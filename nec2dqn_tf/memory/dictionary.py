@@ -10,12 +10,13 @@ from nec2dqn_tf.checkpoint import State
 from nec2dqn_tf.config import Config
 from nec2dqn_tf.errors import UserError
 from nec2dqn_tf.memory import neighbours
+from nec2dqn_tf.memory.on_device import DeviceKeys
 
 _COLUMNS = ("keys", "norms", "values", "last_used", "origins")
 _COUNTS = ("size", "clock", "written", "moved")
 # A rebuild takes time in proportion to the size, and each newer key slows every search. Their sum
 # is least when rebuilds come after a multiple of √size writes.
-WRITES_PER_ROOT = 4
+WRITES_PER_ROOT = 6
 _MOVES_PER_KEY = 100  # rebuild also when the average key has had this many gradient steps
 
 
@@ -23,8 +24,8 @@ class Lookup(NamedTuple):
     """Q for a batch of queries h, and the p neighbours behind each."""
 
     q: np.ndarray  # (queries,)
-    slots: np.ndarray  # (queries, p), as are the rest but `offsets`
-    offsets: np.ndarray  # h − hᵢ, (queries, p, key size)
+    queries: np.ndarray
+    slots: np.ndarray  # (queries, p), as are the rest
     squared_distances: np.ndarray
     kernels: np.ndarray
 
@@ -39,7 +40,7 @@ class Dictionary:
     def __init__(self, config: Config) -> None:
         self.config = config
         self.keys = np.zeros((0, config.key_size), np.float32)
-        self.norms = np.zeros(0, np.float32)  # infinite at a gap
+        self.norms = np.zeros(0, np.float32)  # as written, to find equal keys; infinite at a gap
         self.values = np.zeros(0, np.float32)
         self.last_used = np.zeros(0, np.int64)
         self.origins = np.zeros((0, 2), np.int64)  # each key's last step, and its place in replay
@@ -47,52 +48,54 @@ class Dictionary:
         self.size = 0  # keys, without the gaps
         self.clock = 0  # counts reads and writes, for eviction
         self.written = self.moved = 0  # since the last rebuild
+        self.device = DeviceKeys() if config.search == "device" else None
+        self.unsent: np.ndarray | None = None  # the slots that the device lacks; None is all
 
     def __len__(self) -> int:
         return self.size
 
-    def nearest(self, queries: np.ndarray) -> np.ndarray:
-        """Return the slots of each query's p nearest keys, or of all if there are fewer."""
+    def nearest(self, queries: np.ndarray) -> neighbours.Found:
+        """Return each query's p nearest keys, or all if there are fewer."""
         count = min(self.config.neighbours, self.size)
         if count == 0:
-            return np.zeros((len(queries), 0), np.int64)
+            return np.zeros((len(queries), 0), np.int64), np.zeros((len(queries), 0), np.float32)
+        if self.device:
+            self._send_to_device(self.device)
+            slots = self.device.nearest(queries, count)
+            return slots, np.square(queries[:, None] - self.keys[slots]).sum(axis=-1)
         search = self.leaves.search if self.leaves else neighbours.scan
         return search(self.keys, self.norms, queries, count)
 
     def lookup(self, queries: np.ndarray, *, touch: bool = False) -> Lookup:
         """Equations 9 to 11. With `touch`, the neighbours count as recently used."""
-        slots = self.nearest(queries)
+        slots, squared_distances = self.nearest(queries)
         if touch:
             self.clock += 1
             self.last_used[slots] = self.clock
-        offsets = queries[:, None] - self.keys.take(slots, axis=0)
-        squared_distances = np.vecdot(offsets, offsets)
         kernels = equations.kernel(squared_distances, self.config.kernel_delta)
         q = equations.dictionary_q(equations.weights(kernels), self.values[slots])
-        return Lookup(q, slots, offsets, squared_distances, kernels)
+        return Lookup(q, queries, slots, squared_distances, kernels)
 
     def descend(self, lookup: Lookup, by_q: np.ndarray) -> np.ndarray:
         """Given ∂L/∂Q, step the keys and values that were read, and return ∂L/∂h."""
-        slopes = equations.dictionary_q_by_key(
-            lookup.offsets, lookup.kernels, self.values[lookup.slots]
-        )
-        by_key = by_q[:, None, None] * slopes
+        offsets = lookup.queries[:, None] - self.keys.take(lookup.slots, axis=0)
+        by_key = equations.dictionary_q_by_key(offsets, lookup.kernels, self.values[lookup.slots])
+        by_key *= by_q[:, None, None]
         by_value = by_q[:, None] * equations.weights(lookup.kernels)
         rate = self.config.dnd_gradient_rate
         rate /= self.config.batch_size if self.config.loss == "mean" else 1
-        # Row by row, so that a neighbour which was read twice gets both gradients.
-        for slots, step in zip(lookup.slots, rate * by_key, strict=True):
-            self.keys[slots] -= step
+        neighbours.subtract_at(self.keys, lookup.slots, rate * by_key)
         np.subtract.at(self.values, lookup.slots, rate * by_value)
-        self.norms[lookup.slots] = neighbours.half_norms(self.keys.take(lookup.slots, axis=0))
         self.moved += lookup.slots.size
+        if self.unsent is not None and self.device:
+            self.unsent = np.union1d(self.unsent, lookup.slots)
         return -by_key.sum(axis=1)
 
     def write(
         self, keys: np.ndarray, values: np.ndarray, origins: np.ndarray | None = None
     ) -> None:
         """Update equal keys by equation 12, append the rest, and evict the least recently used."""
-        norms = neighbours.half_norms(keys)
+        norms = np.einsum("...i,...i->...", keys, keys) / 2
         maybe_equal = np.flatnonzero(np.isin(self.norms, norms))
         slot_of = {self.keys[slot].tobytes(): slot for slot in maybe_equal.tolist()}
         end = len(self.keys)
@@ -109,10 +112,11 @@ class Dictionary:
             self.clock += 1
             self.last_used[slot], self.origins[slot] = self.clock, origin
         self._resize(end)
+        self.unsent = None
 
         if (excess := self.size - self.config.dnd_size) > 0:
             age = np.where(np.isinf(self.norms), self.clock + 1, self.last_used)
-            self.norms[neighbours.smallest(age, excess)] = np.inf
+            self.norms[age.argpartition(excess - 1)[:excess]] = np.inf
             self.size -= excess
         grown = self.written > WRITES_PER_ROOT * math.sqrt(self.size)
         if grown or self.moved > _MOVES_PER_KEY * self.size:
@@ -121,8 +125,8 @@ class Dictionary:
     def rebuild(self) -> None:
         """Drop the evicted keys and, for a bounded search of enough keys, build the tree anew."""
         self._keep(np.flatnonzero(~np.isinf(self.norms)))
-        self.leaves, self.written, self.moved = None, 0, 0
-        if self.config.search == "bounded" and self.size >= neighbours.SMALLEST_TREE:
+        self.leaves, self.unsent, self.written, self.moved = None, None, 0, 0
+        if self.config.search == "bounded" and neighbours.worth_a_tree(self.keys):
             order = neighbours.leaf_order(self.keys)
             self._keep(order.ravel())
             centres = self.keys.reshape(*order.shape, -1).mean(axis=1)
@@ -148,7 +152,20 @@ class Dictionary:
         for name in (*_COLUMNS, *_COUNTS):
             value = state[name] if name in state else unknown[name]
             setattr(self, name, np.array(value) if name in _COLUMNS else value)
-        self.leaves = state["leaves"] and neighbours.Leaves(**state["leaves"])
+        self.leaves = leaves = state["leaves"] and neighbours.Leaves(**state["leaves"])
+        self.unsent = None
+        # The compiled scans check no bounds.
+        covered, centres = (leaves.covered, leaves.centres) if leaves else (0, self.keys)
+        widths = {self.keys.shape[1:], centres.shape[1:], (self.config.key_size,)}
+        if len(widths) > 1 or not 0 <= covered <= len(self.keys) == len(self.norms):
+            raise UserError("the saved dictionary does not fit these settings")
+
+    def _send_to_device(self, device: DeviceKeys) -> None:
+        if self.unsent is None:
+            device.load(self.keys, ~np.isinf(self.norms))
+        elif len(self.unsent):
+            device.move(self.unsent, self.keys[self.unsent])
+        self.unsent = np.zeros(0, np.int64)
 
     def _keep(self, slots: np.ndarray) -> None:
         for column in _COLUMNS:

@@ -27,6 +27,10 @@ class Batch(NamedTuple):
     weights: np.ndarray = np.ones((), np.float32)  # of the samples' losses
     indices: np.ndarray = np.zeros((), np.int32)  # the samples' slots
 
+    def taught(self, share: float) -> "Batch":
+        """Return the batch with the teacher's share λ."""
+        return self._replace(teacher_share=np.array(share, np.float32))
+
 
 def slot_type(observations: Observations) -> np.dtype:
     """The layout of one slot."""

@@ -15,7 +15,7 @@ from nec2dqn_tf.backend import Tensor
 from nec2dqn_tf.envs.observations import Observations
 from nec2dqn_tf.envs.task import Task
 from nec2dqn_tf.errors import UserError
-from nec2dqn_tf.layers import Fused
+from nec2dqn_tf.layers import Wrapper
 
 
 def model_of(agent: Handover, task: Task, observations: Observations) -> keras.Model:
@@ -68,7 +68,12 @@ def _plain(model: keras.Model, task: Task) -> keras.Model:
         states = keras.Input(task.shape, dtype=task.dtype)
         model = keras.Model(states, model.call(states))
 
-    def unfused(layer: Any) -> Any:
-        return layer.model if isinstance(layer, Fused) else layer
+    return _unwrapped(model)
 
-    return keras.models.clone_model(model, clone_function=unfused, recursive=True)
+
+def _unwrapped(layer: Any) -> Any:
+    if isinstance(layer, Wrapper):
+        return _unwrapped(layer.model)
+    if isinstance(layer, keras.Sequential | keras.Function):
+        return keras.models.clone_model(layer, clone_function=_unwrapped)
+    return layer

@@ -15,15 +15,13 @@ from nec2dqn_tf.envs import spaces
 from nec2dqn_tf.envs.base import Environment
 from nec2dqn_tf.envs.task import Task
 from nec2dqn_tf.errors import UserError
-from nec2dqn_tf.evaluation import Evaluation
+from nec2dqn_tf.evaluation import Evaluation, in_batches
 from nec2dqn_tf.naming import refuse_untrusted
 from nec2dqn_tf.runs import export, format, migrations, resources
 
 if TYPE_CHECKING:
     import keras
     import pandas as pd
-
-LARGEST_BATCH = 256
 
 
 class SavedAgent:
@@ -109,16 +107,9 @@ class SavedAgent:
             raise UserError(f"the environment is not the one that this agent knows: {mismatch}")
 
     def _each(self, function: Any, observation: Any) -> np.ndarray:
-        """Apply a compiled function, to batches of a few sizes since each is compiled anew."""
         states, batch = self.observations.states(observation)
-        if not batch:
-            return function(states)[0]
-        results = []
-        for start in range(0, len(states), LARGEST_BATCH):
-            part = states[start : start + LARGEST_BATCH]
-            size = LARGEST_BATCH if start else 1 << (len(part) - 1).bit_length()
-            results.append(function(np.resize(part, (size, *part.shape[1:])))[: len(part)])
-        return np.concatenate(results)
+        results = in_batches(function, states)
+        return results if batch else results[0]
 
     def _format_1_interface(self, path: Path) -> str:
         with suppress(UserError):

@@ -6,6 +6,11 @@ from nec2dqn_tf import Config
 from nec2dqn_tf.memory.dictionary import Dictionary
 
 
+@pytest.fixture(autouse=True)
+def trees_of_4096_keys(monkeypatch):
+    monkeypatch.setattr("nec2dqn_tf.memory.neighbours.SMALLEST_TREE", 4_096 * 64)
+
+
 def dictionary_of(keys, values, **settings):
     keys = np.array(keys, "f")
     dictionary = Dictionary(Config(key_size=keys.shape[1], **settings))
@@ -36,7 +41,9 @@ def test_an_empty_dictionary_gives_zero_and_no_gradient():
     assert dictionary.descend(lookup, np.ones(3, "f")).tolist() == [[0, 0]] * 3
 
 
-@pytest.mark.parametrize(("count", "search"), [(3, "bounded"), (500, "bounded"), (9000, "exact")])
+@pytest.mark.parametrize(
+    ("count", "search"), [(3, "bounded"), (500, "bounded"), (9000, "exact"), (5000, "device")]
+)
 def test_lookup_matches_brute_force(count, search):
     random = np.random.default_rng(count)
     keys, values = random.normal(size=(count, 64)).astype("f"), random.normal(size=count)
@@ -49,7 +56,7 @@ def test_bounded_search_finds_most_true_neighbours():
     keys, queries = sheet(30_000), sheet(50, seed=1)
     dictionary = dictionary_of(keys, np.arange(len(keys)))
     assert dictionary.leaves is not None
-    found = dictionary.values[dictionary.nearest(queries)]
+    found = dictionary.values[dictionary.nearest(queries)[0]]
     true = [np.argsort(((keys - query) ** 2).sum(axis=1))[:50] for query in queries]
     assert np.mean([np.isin(t, f).mean() for t, f in zip(true, found, strict=True)]) > 0.95
 
@@ -60,7 +67,7 @@ def test_the_index_sees_new_keys_and_never_evicted_ones():
     leaves = dictionary.leaves
     dictionary.write(keys[6_000:], np.arange(6_000, 6_100))
     assert dictionary.leaves is leaves is not None
-    assert dictionary.values[dictionary.nearest(keys[:100])].min() >= 100
+    assert dictionary.values[dictionary.nearest(keys[:100])[0]].min() >= 100
     assert_allclose(dictionary.lookup(keys[6_000:]).squared_distances.min(axis=1), 0)
     dictionary.rebuild()
     assert held(dictionary) == list(range(100, 6_100)) and dictionary.values.min() == 100
@@ -71,7 +78,7 @@ def test_keys_that_fill_up_the_leaves_are_never_found_or_written(count):
     keys = sheet(count)
     dictionary = dictionary_of(keys, np.arange(count), dnd_learning_rate=1)
     assert dictionary.leaves.covered == len(dictionary.keys)
-    found = dictionary.values[dictionary.nearest(keys[:200])]
+    found = dictionary.values[dictionary.nearest(keys[:200])[0]]
     assert all(len(set(row)) == 50 for row in found)
     dictionary.write(keys, -np.arange(count, dtype="f"))
     assert held(dictionary) == list(range(1 - count, 1))
@@ -134,3 +141,26 @@ def test_gradients_match_finite_differences(seed):
             before = loss()
             array[place] += 1e-7
             assert gradient[place] == pytest.approx((loss() - before) / 1e-7, abs=1e-4)
+
+
+@pytest.mark.parametrize("search", ["exact", "bounded", "device"])
+def test_neighbours_are_found_far_from_the_origin(search):
+    keys, queries = (300 + sheet(count, seed) / 10 for count, seed in ((5_000, 0), (20, 1)))
+    dictionary = dictionary_of(keys, np.arange(5_000), search=search, neighbours=5)
+    found = dictionary.values[dictionary.nearest(queries)[0]]
+    true = [np.argsort(((keys.astype(float) - query) ** 2).sum(axis=1))[:5] for query in queries]
+    recall = np.mean([np.isin(t, f).mean() for t, f in zip(true, found, strict=True)])
+    assert recall >= (0.95 if search == "bounded" else 1)
+
+
+def test_the_device_follows_writes_evictions_and_gradient_steps():
+    settings = dict(key_size=64, dnd_size=4_200, neighbours=7, dnd_gradient_rate=0.05)
+    here, there = (Dictionary(Config(search=s, **settings)) for s in ("exact", "device"))
+    for turn, count in enumerate([3, 4_000, 300, 20]):
+        values, queries = np.random.default_rng(turn).normal(size=count), sheet(9, 99 + turn)
+        for dictionary in (here, there):
+            dictionary.write(sheet(count, turn), values)
+            for _ in range(3):
+                dictionary.descend(dictionary.lookup(queries, touch=True), np.ones(9, "f"))
+        assert_allclose(there.lookup(queries).q, here.lookup(queries).q, atol=1e-4)
+    assert_allclose(np.array(there.device.keys)[: len(there.keys)], there.keys)

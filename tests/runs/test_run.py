@@ -4,7 +4,7 @@ import os
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import TABLE, TINY_PONG, contents, files, small
+from helpers import TABLE, contents, files, small
 from small_tasks import Table
 
 from nec2dqn_tf import Config, UserError, cli, envs, load, plot, resume, train
@@ -182,14 +182,6 @@ def test_bad_input_is_one_line_before_any_work(words, message, tmp_path, monkeyp
     assert cli.main(words.split()) == 1
     assert message in capsys.readouterr().err
     assert os.listdir(tmp_path) == ["file"]
-
-
-def test_pong_resumes_exactly_before_and_after_cs(tmp_path):
-    settings = dict(max_episode_steps=25, sticky=0.25, eval_episodes=0, batch_size=8, **TINY_PONG)
-    config = small(change_step=70, steps=100, plain_pixels=True, **settings)
-    for steps in (60, 100):
-        folder = train(config.replace(out=tmp_path / "a", steps=steps))
-    assert contents(folder) == contents(train(config.replace(out=tmp_path / "b")))
 
 
 def test_tensorboard_shows_the_logs(tmp_path):

@@ -10,7 +10,6 @@ from nec2dqn_tf.envs.base import Environment, Episode
 from nec2dqn_tf.errors import UserError
 from nec2dqn_tf.streams import draw_seed, stream
 
-
 LARGEST_BATCH = 256
 
 

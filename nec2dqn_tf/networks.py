@@ -136,6 +136,8 @@ class Optimiser:
         self.variables = rule.variables
         self.names = [self._name_of(variable.name) for variable in self.variables]
         self.apply = backend.fused(lambda gradients: rule.apply(list(gradients), self.weights))
+        # The same from outside a compiled function, with gradients that one has returned.
+        self.step = backend.compiled(lambda *x: rule.apply(list(x), self.weights), on_device=True)
 
     def descend(self, loss: Callable[[], Tensor], weights: Tensor = 1.0) -> Tensor:
         """Take one step down the samples' losses, inside a compiled function, and return them."""

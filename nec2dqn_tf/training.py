@@ -61,6 +61,7 @@ class Training:
             agent.advance(self.step)  # λ falls, and at CS the teacher leaves
 
             if waiting := self._steps_to_store(episode):  # 22, 23
+                updates.drop_plan()
                 discounts = np.where(episode.terminals[episode.stored :], 0.0, config.gamma)
                 returns = self._returns(episode, discounts)[:waiting]  # 24
                 places = replay.append(episode, discounts, returns)  # 25

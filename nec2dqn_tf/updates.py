@@ -1,8 +1,9 @@
-"""Line 20 of Algorithm 1, with the student's next gradient worked out while the actor plays.
+"""Line 20 of Algorithm 1, with the next update worked out while the actor plays.
 
-D changes only when an episode is stored, so the next minibatch is known as soon as an update has
-been made. A plan changes nothing until its step comes, and is thrown away if D or λ has turned out
-otherwise. The numbers are therefore those of doing everything in order.
+D and the dictionaries' keys change only in an update or when an episode is stored. So the next
+minibatch and its gradients are known as soon as an update has been made. A plan changes nothing
+until its step comes, and is dropped if an episode is stored first. The numbers are therefore those
+of doing everything in order.
 """
 
 import copy
@@ -14,15 +15,15 @@ from typing import NamedTuple
 import numpy as np
 
 from nec2dqn_tf.agents.base import Diagnostics
-from nec2dqn_tf.agents.handover import Handover
+from nec2dqn_tf.agents.handover import Handover, by_role
 from nec2dqn_tf.config import Config
 from nec2dqn_tf.memory.replay import Batch, Replay
 
 
 class _Plan(NamedTuple):
-    expects: tuple[int, int, float]  # the step, the places written in D, and λ
+    step: int
     batch: Batch
-    update: Future[Callable[[], Diagnostics]]
+    halves: dict[str, Future[Callable[[], Diagnostics]]]
 
 
 class Updates:
@@ -33,7 +34,9 @@ class Updates:
     ) -> None:
         self.config, self.agent, self.replay, self.sampling = config, agent, replay, sampling
         self.ahead = copy.deepcopy(sampling)  # where the generator will be once the plan is used
-        self.helper = ThreadPoolExecutor(1) if config.threads != 1 else None
+        # On vectors, an update takes less time than handing it to another thread.
+        worthwhile = all(half.task.images for half in agent.halves.values())
+        self.helpers = ThreadPoolExecutor(2) if worthwhile and config.threads != 1 else None
         self.plan: _Plan | None = None
 
     def due(self, step: int) -> bool:
@@ -42,30 +45,41 @@ class Updates:
         return ready and step % config.replay_period == 0
 
     def make(self, step: int) -> Diagnostics:
-        """Train on a random minibatch from D."""
-        agent, plan, self.plan = self.agent, self.plan, None
-        # Even a plan that is thrown away must have stopped reading the weights.
-        update: Callable[[], Diagnostics] | None = plan.update.result() if plan else None
-        if plan and plan.expects == (step, self.replay.written, agent.share):
-            self.sampling.bit_generator.state, batch = self.ahead.bit_generator.state, plan.batch
+        """Train each half on one random minibatch from D."""
+        plan, share = self.drop_plan(), np.float32(self.agent.share)
+        if plan and (plan.step, plan.batch.teacher_share) == (step, share):
+            self.sampling.bit_generator.state = self.ahead.bit_generator.state
         else:
-            batch = self._sample(self.sampling, agent.share)
-            update = partial(agent.student.learn, batch) if agent.student else None
-        if update and self.helper and agent.teacher and agent.teacher.task.images:
-            update = self.helper.submit(update).result  # the two halves share nothing
-        figures = agent.learn(batch, update)
-        self._plan(step, step + self.config.replay_period)
+            plan = _Plan(step, self._sample(self.sampling, self.agent.share), {})
+        updates = {
+            role: plan.halves[role].result()
+            if role in plan.halves
+            else partial(half.learn, plan.batch)
+            for role, half in self.agent.halves.items()
+        }
+        if self.helpers and len(updates) == 2:  # the halves share nothing
+            updates["student"] = self.helpers.submit(updates["student"]).result
+        figures = by_role({role: update() for role, update in updates.items()})
+        if self.helpers:
+            self._plan(self.helpers, step, step + self.config.replay_period)
         return figures
 
-    def _plan(self, now: int, step: int) -> None:
-        student = self.agent.student
-        if self.helper and student and student.can_plan(now, step):
-            schedule = copy.copy(self.agent.schedule)
-            schedule.advance(step)
+    def drop_plan(self) -> _Plan | None:
+        """Wait until nothing is being worked out, so that the agent and D may change."""
+        plan, self.plan = self.plan, None
+        for future in plan.halves.values() if plan else ():
+            future.result()
+        return plan
+
+    def _plan(self, helpers: ThreadPoolExecutor, now: int, step: int) -> None:
+        schedule = copy.copy(self.agent.schedule)
+        schedule.advance(step)
+        able = {role: half for role, half in self.agent.halves.items() if half.can_plan(now, step)}
+        if able and (schedule.share or not self.agent.teacher):  # it must not keep one that leaves
             self.ahead.bit_generator.state = self.sampling.bit_generator.state
             batch = self._sample(self.ahead, schedule.share)
-            expects = (step, self.replay.written, schedule.share)
-            self.plan = _Plan(expects, batch, self.helper.submit(student.plan, batch))
+            futures = {role: helpers.submit(half.plan, batch) for role, half in able.items()}
+            self.plan = _Plan(step, batch, futures)
 
     def _sample(self, random: np.random.Generator, share: float) -> Batch:
         return self.replay.sample(self.config.batch_size, random).taught(share)

@@ -9,12 +9,12 @@ from statistics import fmean
 from typing import Any
 
 import numpy as np
+from nec2dqn_tf.world import World
 from threadpoolctl import threadpool_limits
 
 from nec2dqn_tf import Config, backend, environments, evaluation, flags
 from nec2dqn_tf.agents import Agent
 from nec2dqn_tf.training import Training
-from nec2dqn_tf.world import World
 
 KEPT_EVERY = 100  # steps between the states that are kept, to be looked at again
 

@@ -60,6 +60,12 @@ def run_to(training, step):
     return [next(steps) for _ in range(step - training.step)]
 
 
+def descend(dictionary, lookup, by_q):
+    """Take a dictionary's gradient step, and return ∂L/∂h."""
+    dictionary.descend(gradient := dictionary.gradient(lookup, by_q))
+    return gradient.by_query
+
+
 def trained(config):
     run_to(training := training_of(config), config.steps)
     return training

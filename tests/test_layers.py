@@ -1,6 +1,7 @@
 import keras
 import numpy as np
 import pytest
+from helpers import descend
 from numpy.testing import assert_allclose
 
 import nec2dqn_tf
@@ -26,7 +27,7 @@ def test_the_layer_gives_necs_q_and_takes_its_gradient_step(count):
     lookup = dictionary.lookup(queries)
     assert_allclose(model(queries), lookup.q, atol=1e-5)
 
-    dictionary.descend(lookup, 2 * (lookup.q - targets) / 8)
+    descend(dictionary, lookup, 2 * (lookup.q - targets) / 8)
     model.compile(keras.optimizers.SGD(0.1), "mse")
     model.train_on_batch(queries, targets)
     assert_allclose(layer.keys[:count], dictionary.keys, atol=1e-5)

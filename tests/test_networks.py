@@ -129,7 +129,7 @@ def test_a_users_keras_settings_change_nothing():
         config = Config(agent="double-dqn", channels=[2], kernels=[8], strides=[4], hidden_size=4)
         agent, states = handover.build(config, PONG), np.full((2, 4, 84, 84), 9, np.uint8)
         ones = np.ones(2, "f")
-        agent.learn(Batch(states, ones.astype("i"), ones, ones, ones, states))
+        agent.student.learn(Batch(states, ones.astype("i"), ones, ones, ones, states))
         return agent.q_values(states)
 
     usual = after_an_update()

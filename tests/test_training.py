@@ -1,6 +1,7 @@
 """Algorithm 1, mostly with halves whose answers are fixed."""
 
 import weakref
+from types import SimpleNamespace
 
 import numpy as np
 from helpers import TABLE, TINY_PONG, TRACES, plain, run_to, small, trained, training_of
@@ -14,6 +15,8 @@ from nec2dqn_tf.agents.schedules import Linear
 
 
 class Fixed(Teacher):
+    task = SimpleNamespace(images=False)
+
     def __init__(self, q, bonus=0.0):
         self.q, self.bonus, self.shares, self.remembered = np.array(q), bonus, [], []
 
@@ -154,5 +157,5 @@ def test_nothing_is_traced_again_as_the_dictionaries_grow(monkeypatch):
     monkeypatch.setattr(backend, "compiled", counting)
     training = training_of(small(neighbours=50, dnd_size=1_000))
     counts = [len(traces) for _ in training.steps()]
-    assert len(set(traces)) == 4  # acting and updating, for the teacher and the student
-    assert counts[80] == counts[-1] == 5 * TRACES  # the encoder sees one state, or a minibatch
+    assert len(set(traces)) == 5  # acting and updating for each, the teacher in two parts
+    assert counts[80] == counts[-1] == 6 * TRACES  # the encoder sees one state, or a minibatch

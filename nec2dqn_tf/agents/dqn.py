@@ -22,7 +22,6 @@ class DQN(Learner):
         # The gradient can be worked out ahead, if no subclass of a user's may have side effects.
         self._in_two_parts = task.large and type(self).__module__ == __name__
         self._gradients = backend.compiled(self._gradients_of, xla=False, on_device=True)
-        self._apply = backend.compiled(self._step)
 
     def network(self, random: np.random.Generator) -> keras.Model:
         return networks.q_network(self.config, self.task, random)
@@ -57,15 +56,16 @@ class DQN(Learner):
 
     def plan(self, batch: Batch) -> Callable[[], Diagnostics]:
         losses, gradients = self._gradients(*batch)
-        return lambda: {"loss": self._apply(losses, *gradients)}
+
+        def update() -> Diagnostics:
+            self.optimiser.step(*gradients)
+            return {"loss": np.asarray(losses)}
+
+        return update
 
     def _gradients_of(self, *arrays: Tensor) -> tuple[Tensor, list[Tensor]]:
         batch = Batch(*arrays)
         return self.optimiser.gradients(self.loss(batch), batch.weights)
-
-    def _step(self, losses: Tensor, *gradients: Tensor) -> Tensor:
-        self.optimiser.apply(gradients)
-        return losses
 
 
 class DoubleDQN(DQN):

@@ -1,7 +1,7 @@
 """The paper's contribution: a teacher that fades out as its student takes over."""
 
 import gc
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,6 @@ from nec2dqn_tf.checkpoint import State
 from nec2dqn_tf.config import Config
 from nec2dqn_tf.envs.task import Task
 from nec2dqn_tf.errors import UserError
-from nec2dqn_tf.memory.replay import Batch
 from nec2dqn_tf.naming import resolve
 
 ABSENT = Estimate(0.0, {})  # line 14's "free values", for a half that has no share
@@ -60,18 +59,10 @@ class Handover:
             raise UserError(f"this agent has no memories: {why}")
         return self.teacher.memories(state, action)
 
-    def learn(self, batch: Batch, planned: Callable[[], Diagnostics] | None = None) -> Diagnostics:
-        """Update both halves on one batch. `planned` makes the student's update, if it is given."""
-        batch = batch.taught(self.share)
-        figures = {"teacher": self.teacher.learn(batch)} if self.teacher else {}
-        if self.student:
-            figures["student"] = planned() if planned else self.student.learn(batch)
-        return _by_role(figures)
-
     def diagnostics(self, **estimates: Estimate) -> Diagnostics:
         """Name the figures of each half's estimate."""
         present = {role: each for role, each in estimates.items() if each is not ABSENT}
-        figures = _by_role({role: {"q": e.q.max(), **e.diagnostics} for role, e in present.items()})
+        figures = by_role({role: {"q": e.q.max(), **e.diagnostics} for role, e in present.items()})
         return figures | ({"lambda": self.share} if self.taught else {})
 
     def advance(self, step: int) -> None:
@@ -123,7 +114,7 @@ def build(config: Config, task: Task) -> Handover:
     return Handover(None, agent, Schedule(0.0))
 
 
-def _by_role(figures: Mapping[str, Mapping[str, Any]]) -> Diagnostics:
+def by_role(figures: Mapping[str, Mapping[str, Any]]) -> Diagnostics:
     """Merge the halves' figures. Both have a `loss` and a `q`, so those take the role's name."""
     return {
         f"{role}_{name}" if name in ("loss", "q") else name: value

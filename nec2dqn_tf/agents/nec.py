@@ -1,5 +1,7 @@
 """Neural Episodic Control: an encoder, and one differentiable dictionary per action."""
 
+from collections.abc import Callable
+
 import keras
 import numpy as np
 from keras import ops
@@ -27,7 +29,7 @@ class NEC(Teacher):
         self.embed = backend.compiled(self.encoder)
         # A CPU searches in the middle of the update, so that one pass of the encoder serves both.
         self.one_pass = task.large and config.search != "device"
-        self._update = backend.compiled(self._descend, xla=not task.large)
+        self._gradients = backend.compiled(self._gradients_of, xla=not task.large, on_device=True)
 
     def q_values(self, states: np.ndarray) -> np.ndarray:
         keys = self.embed(states)
@@ -43,11 +45,25 @@ class NEC(Teacher):
         return Estimate(q, diagnostics, key=key[0])
 
     def learn(self, batch: Batch) -> Diagnostics:
-        targets = [batch.actions, batch.returns]
+        return self.plan(batch)()
+
+    def can_plan(self, now: int, step: int) -> bool:
+        return self.one_pass and type(self) is NEC  # a subclass may have side effects
+
+    def plan(self, batch: Batch) -> Callable[[], Diagnostics]:
+        given = [batch.actions, batch.returns]
         if not self.one_pass:
-            targets = [self._train_dictionaries(self.embed(batch.states), *targets)]
-        self._update(batch.states, *targets)
-        return {"loss": self._losses}
+            given = [self._search(self.embed(batch.states), *given)]
+        slopes = self._gradients(batch.states, *given)
+        losses, gradients = self._found
+
+        def update() -> Diagnostics:
+            self.optimiser.step(*slopes)
+            for action, gradient in gradients.items():
+                self.dictionaries[action].descend(gradient)
+            return {"loss": losses}
+
+        return update
 
     def remember(
         self, keys: np.ndarray, actions: np.ndarray, returns: np.ndarray, origins: np.ndarray
@@ -93,25 +109,24 @@ class NEC(Teacher):
         for action, dictionary in enumerate(self.dictionaries):
             dictionary.restore(state["dictionaries"][str(action)])
 
-    def _descend(self, states: Tensor, *given: Tensor) -> Tensor:
-        """Step the encoder, given ∂L/∂h or, for `one_pass`, the actions and the returns."""
+    def _gradients_of(self, states: Tensor, *given: Tensor) -> list[Tensor]:
+        """The encoder's gradients, given ∂L/∂h or, for `one_pass`, the actions and the returns."""
 
         def surrogate() -> Tensor:  # its gradient is ∂L/∂h · ∂h/∂θ: the chain rule
             keys = self.encoder(states)
-            if self.one_pass:
-                return ops.sum(keys * backend.on_host(self._train_dictionaries, keys, *given), 1)
-            return ops.sum(keys * given[0], axis=1)
+            by_key = backend.on_host(self._search, keys, *given) if self.one_pass else given[0]
+            return ops.sum(keys * by_key, axis=1)
 
-        return self.optimiser.descend(surrogate)
+        return self.optimiser.gradients(surrogate, 1.0)[1]
 
-    def _train_dictionaries(
-        self, keys: np.ndarray, actions: np.ndarray, returns: np.ndarray
-    ) -> np.ndarray:
-        """Move the stored keys and values down equation 27, and return ∂L/∂h."""
-        by_key, self._losses = np.zeros_like(keys), np.zeros_like(returns)
-        for action in np.unique(actions):
+    def _search(self, keys: np.ndarray, actions: np.ndarray, returns: np.ndarray) -> np.ndarray:
+        """Return ∂L/∂h of equation 27. The rest cannot pass through a graph, and is `_found`."""
+        by_key, losses, gradients = np.zeros_like(keys), np.zeros_like(returns), {}
+        for action in np.unique(actions).tolist():
             rows, dictionary = actions == action, self.dictionaries[action]
-            lookup = dictionary.lookup(keys[rows], touch=True)
-            self._losses[rows], by_q = equations.huber_and_slope(lookup.q - returns[rows])
-            by_key[rows] = dictionary.descend(lookup, by_q)
+            lookup = dictionary.lookup(keys[rows])
+            losses[rows], by_q = equations.huber_and_slope(lookup.q - returns[rows])
+            gradients[action] = dictionary.gradient(lookup, by_q)
+            by_key[rows] = gradients[action].by_query
+        self._found = losses, gradients
         return by_key

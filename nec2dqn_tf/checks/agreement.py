@@ -65,7 +65,9 @@ def _of_agent(config: Config) -> dict[str, Any]:
     for _ in range(UPDATES):
         discounts = np.full(size, config.gamma, np.float32)
         batch = Batch(states(), actions(), numbers(), numbers(), discounts, states())
-        losses += [float(loss.mean()) for _, loss in sorted(agent.learn(batch).items())]
+        for half in agent.halves.values():
+            named = sorted(half.learn(batch.taught(agent.share)).items())
+            losses += [float(loss.mean()) for _, loss in named]
     change = agent.q_values(probe) - before
     return {"Q": before.tolist(), "Losses": losses, "Change in Q": change.tolist()}
 

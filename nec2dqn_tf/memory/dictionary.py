@@ -30,6 +30,15 @@ class Lookup(NamedTuple):
     kernels: np.ndarray
 
 
+class Gradient(NamedTuple):
+    """The derivatives of a loss by the queries h, and by their neighbours' keys and values."""
+
+    slots: np.ndarray
+    by_query: np.ndarray
+    by_key: np.ndarray
+    by_value: np.ndarray
+
+
 class Dictionary:
     """One action's keys and values.
 
@@ -70,26 +79,34 @@ class Dictionary:
         """Equations 9 to 11. With `touch`, the neighbours count as recently used."""
         slots, squared_distances = self.nearest(queries)
         if touch:
-            self.clock += 1
-            self.last_used[slots] = self.clock
+            self.touch(slots)
         kernels = equations.kernel(squared_distances, self.config.kernel_delta)
         q = equations.dictionary_q(equations.weights(kernels), self.values[slots])
         return Lookup(q, queries, slots, squared_distances, kernels)
 
-    def descend(self, lookup: Lookup, by_q: np.ndarray) -> np.ndarray:
-        """Given ∂L/∂Q, step the keys and values that were read, and return ∂L/∂h."""
+    def touch(self, slots: np.ndarray) -> None:
+        """Count some keys as recently used."""
+        self.clock += 1
+        self.last_used[slots] = self.clock
+
+    def gradient(self, lookup: Lookup, by_q: np.ndarray) -> Gradient:
+        """Given ∂L/∂Q, return the loss's derivatives by all that a lookup read."""
         offsets = lookup.queries[:, None] - self.keys.take(lookup.slots, axis=0)
         by_key = equations.dictionary_q_by_key(offsets, lookup.kernels, self.values[lookup.slots])
         by_key *= by_q[:, None, None]
         by_value = by_q[:, None] * equations.weights(lookup.kernels)
+        return Gradient(lookup.slots, -by_key.sum(axis=1), by_key, by_value)
+
+    def descend(self, gradient: Gradient) -> None:
+        """Step the keys and values that were read, which counts as using them."""
         rate = self.config.dnd_gradient_rate
         rate /= self.config.batch_size if self.config.loss == "mean" else 1
-        neighbours.subtract_at(self.keys, lookup.slots, rate * by_key)
-        np.subtract.at(self.values, lookup.slots, rate * by_value)
-        self.moved += lookup.slots.size
+        neighbours.subtract_at(self.keys, gradient.slots, rate * gradient.by_key)
+        np.subtract.at(self.values, gradient.slots, rate * gradient.by_value)
+        self.touch(gradient.slots)
+        self.moved += gradient.slots.size
         if self.unsent is not None and self.device:
-            self.unsent = np.union1d(self.unsent, lookup.slots)
-        return -by_key.sum(axis=1)
+            self.unsent = np.union1d(self.unsent, gradient.slots)
 
     def write(
         self, keys: np.ndarray, values: np.ndarray, origins: np.ndarray | None = None

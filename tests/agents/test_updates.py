@@ -1,5 +1,7 @@
 """One update of each learner, against its formula in NumPy. Each is taught, with λ = 0.25."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from helpers import small
@@ -9,6 +11,7 @@ from numpy.testing import assert_allclose
 from nec2dqn_tf.agents import handover
 from nec2dqn_tf.envs.task import Task
 from nec2dqn_tf.memory.replay import Batch
+from nec2dqn_tf.updates import Updates
 
 TASK = Task(3, (1, 4), np.zeros(4, "f"), np.ones(4, "f"))
 ROWS, SHARE = np.arange(16), 0.25
@@ -32,6 +35,12 @@ def taught(agent, random, **settings):
         if name in ("online", "target", "predictor"):
             part.set_weights([random.normal(0, 0.25, w.shape) for w in part.weights])
     return pair
+
+
+def learn(pair, batch):
+    """Line 20, with this batch."""
+    replay = SimpleNamespace(sample=lambda *_: batch)
+    return Updates(pair.student.config, pair, replay, np.random.default_rng(0)).make(0)
 
 
 def huber(errors):
@@ -59,7 +68,7 @@ def test_a_scalar_learner(learner):
     errors = targets - np.array(student.online(batch.states))[ROWS, batch.actions]
     before = student.online.get_weights()[-1]
 
-    assert_allclose(pair.learn(batch)["student_loss"], huber(errors), atol=1e-5)
+    assert_allclose(learn(pair, batch)["student_loss"], huber(errors), atol=1e-5)
     pushes = np.bincount(batch.actions, errors.clip(-1, 1))  # on the biases of the outputs
     assert_allclose(student.online.get_weights()[-1] - before, 0.1 * pushes, atol=1e-5)
 
@@ -77,7 +86,7 @@ def test_a_mean_loss_divides_every_step_by_the_batch():
             return np.concatenate([dictionary.values, *(n.get_weights()[-1].ravel() for n in nets)])
 
         before = values()
-        pair.learn(batch_of(random))
+        learn(pair, batch_of(random))
         return values() - before
 
     assert_allclose(16 * steps("mean"), steps("sum"), atol=1e-5)
@@ -104,6 +113,6 @@ def test_a_quantile_learner(learner):
         predicted = quantiles(pair.student.predictor, *now)
         expected["predictor_loss"] = pinball(predicted, quantiles(student.target, *now))
 
-    losses = pair.learn(batch)
+    losses = learn(pair, batch)
     for name, loss in expected.items():
         assert_allclose(losses[name], loss, rtol=1e-4)

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from helpers import descend
 from numpy.testing import assert_allclose
 
 from nec2dqn_tf import Config
@@ -38,7 +39,7 @@ def test_an_empty_dictionary_gives_zero_and_no_gradient():
     dictionary = Dictionary(Config(key_size=2))
     lookup = dictionary.lookup(np.ones((3, 2), "f"), touch=True)
     assert lookup.q.tolist() == [0, 0, 0]
-    assert dictionary.descend(lookup, np.ones(3, "f")).tolist() == [[0, 0]] * 3
+    assert descend(dictionary, lookup, np.ones(3, "f")).tolist() == [[0, 0]] * 3
 
 
 @pytest.mark.parametrize(
@@ -89,7 +90,7 @@ def test_moved_keys_are_read_where_they_are_now_and_bring_on_a_rebuild():
     dictionary = dictionary_of(keys, np.arange(5_000) % 2, dnd_gradient_rate=0.05)
     leaves, queries = dictionary.leaves, sheet(200, seed=2)
     for _ in range(60):
-        dictionary.descend(dictionary.lookup(queries), np.full(200, 0.1, "f"))
+        descend(dictionary, dictionary.lookup(queries), np.full(200, 0.1, "f"))
     real = np.isfinite(dictionary.norms)
     keys, values = dictionary.keys[real], dictionary.values[real]
     expected = [brute_force_q(q, keys, values, 50) for q in queries[:10]]
@@ -127,7 +128,7 @@ def test_gradients_match_finite_differences(seed):
     queries, keys, values = (random.normal(size=s).astype("f") for s in ((4, 3), (6, 3), 6))
     by_q = random.normal(size=4).astype("f")
     dictionary = dictionary_of(keys, values, neighbours=3, dnd_gradient_rate=1.0)
-    by_query = dictionary.descend(dictionary.lookup(queries), by_q)
+    by_query = descend(dictionary, dictionary.lookup(queries), by_q)
     found = (by_query, keys - dictionary.keys, values - dictionary.values)
 
     arrays = [array.astype(float) for array in (queries, keys, values)]
@@ -161,6 +162,6 @@ def test_the_device_follows_writes_evictions_and_gradient_steps():
         for dictionary in (here, there):
             dictionary.write(sheet(count, turn), values)
             for _ in range(3):
-                dictionary.descend(dictionary.lookup(queries, touch=True), np.ones(9, "f"))
+                descend(dictionary, dictionary.lookup(queries, touch=True), np.ones(9, "f"))
         assert_allclose(there.lookup(queries).q, here.lookup(queries).q, atol=1e-4)
     assert_allclose(np.array(there.device.keys)[: len(there.keys)], there.keys)

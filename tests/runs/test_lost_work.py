@@ -3,6 +3,7 @@
 import errno
 import io
 import os
+import shutil
 import signal
 import subprocess
 import time
@@ -93,23 +94,28 @@ def test_a_second_ctrl_c_ends_a_run_that_hangs(left_alone, tmp_path, monkeypatch
     assert contents(train(config)) == left_alone
 
 
-def test_a_closed_pipe_and_then_sigkill(tmp_path):
-    config = faulty(tmp_path / "a", steps=6_000, checkpoint_minutes=1e-3)
-    words, log = command("train", *flags.spell(config)), config.folder / "episodes.csv"
-    unhurried = [*words, "--checkpoint-minutes=10"]
-    with subprocess.Popen(unhurried, stderr=subprocess.PIPE, env=variables()) as process:
+def test_a_closed_pipe_saves(tmp_path):
+    config = faulty(tmp_path, steps=10**9)
+    words = command("train", *flags.spell(config))
+    with subprocess.Popen(words, stderr=subprocess.PIPE, env=variables()) as process:
         assert process.stderr.readline().startswith(b"Starting")  # and no library's greeting
         while b"evaluation score" not in process.stderr.readline():
             assert process.poll() is None
         process.stderr.close()
     assert process.returncode == 1 and reached(config) >= 200
 
-    with subprocess.Popen(words, env=variables()) as process:
-        while log.read_text().count("\n") < 250:
-            assert process.poll() is None
-            time.sleep(0.005)
-        process.kill()
-    assert contents(train(config)) == contents(train(config.replace(out=tmp_path / "b")))
+
+def test_what_sigkill_leaves_behind_goes_on(left_alone, tmp_path):
+    def copy_as_it_stands(event):
+        if event.step == 228:
+            shutil.copytree(tmp_path / "a", tmp_path / "b")
+
+    train(faulty(tmp_path / "a", steps=130))
+    train(faulty(tmp_path / "a"), copy_as_it_stands)
+    config = faulty(tmp_path / "b")
+    with (config.folder / "episodes.csv").open("a") as log:
+        log.write("240,24")
+    assert reached(config) == 130 and contents(train(config)) == left_alone
 
 
 def test_a_full_disk_keeps_the_last_checkpoint(left_alone, tmp_path, monkeypatch):

@@ -72,28 +72,27 @@ def test_one_failure_does_not_stop_the_rest_and_a_function_reaches_its_run(tmp_p
     assert pd.read_csv(tmp_path / "figures/summary.csv").seeds.tolist() == [1]
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
-def test_a_sweep_that_is_stopped_or_killed_has_its_run_save(number, tmp_path):
+def test_a_sweep_that_is_killed_has_its_run_save_and_say_why(tmp_path):
     words = command("sweep", "--agent", TABLE, "--preset", "control", "--steps", 10**9)
     with subprocess.Popen([*words, "--out", tmp_path], env=variables()) as process:
         while not any(log.stat().st_size > 400 for log in tmp_path.rglob("episodes.csv")):
             assert process.poll() is None
             time.sleep(0.02)
-        process.send_signal(number)
+        process.kill()
     (log,), deadline = tmp_path.rglob("train.log"), time.monotonic() + 120
     while "Saved at step" not in log.read_text():
-        assert number == signal.SIGKILL and time.monotonic() < deadline
+        assert time.monotonic() < deadline
         time.sleep(0.02)
-    assert ("The sweep that started this run has gone" in log.read_text()) == (number == 9)
+    assert "The sweep that started this run has gone" in log.read_text()
     assert load(log.parent, trust=True).step > 0
 
 
-def test_runs_are_spread_over_the_visible_gpus(tmp_path, monkeypatch):
-    given = []
+def test_runs_are_spread_over_the_visible_gpus_and_stopped_at_a_signal(tmp_path, monkeypatch):
+    given, processes = [], []
 
     def start(config, gpu):
         given.append(gpu)
-        process = subprocess.Popen(["cat"], stdin=subprocess.PIPE)
+        processes.append(process := subprocess.Popen(["cat"], stdin=subprocess.PIPE))
         signals.extend([signal.SIGTERM] * (len(given) == 5))
         return local._Worker(process, gpu)
 
@@ -102,6 +101,7 @@ def test_runs_are_spread_over_the_visible_gpus(tmp_path, monkeypatch):
     monkeypatch.setattr(local, "_start", start)
     local.run(dict.fromkeys(planned(lists={"seed": range(5)}, out=tmp_path), 1), 5, signals)
     assert given == ["3", "1", "3", "1", "3"]
+    assert [process.returncode for process in processes] == [-signal.SIGTERM] * 5
 
 
 def test_squeue_is_asked_for_every_partition_without_the_users_filters(tmp_path, monkeypatch):

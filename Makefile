@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: quick test lint install
+.PHONY: quick test lint tutorial install
 
 # Train NEC2DQN on Pong, then draw the result.
 quick: install
@@ -9,19 +9,29 @@ quick: install
 	$(BIN)/python plot_results.py results
 
 # Any test can run under JAX. To save time, only enough do to cover its module.
-test: install
+test: .venv/installed-dev
 	$(BIN)/python -m pytest -q -n 2
-	KERAS_BACKEND=jax $(BIN)/python -m pytest -q -n 2 tests/test_networks.py tests/test_agents.py \
-		-k "networks or traced or frees or nec2dqn or nec2iqn"
+	KERAS_BACKEND=jax $(BIN)/python -m pytest -q tests/test_networks.py tests/test_training.py \
+		-k "assign or traced or freed or planning"
 
-lint: install
+lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
+tutorial: .venv/installed-dev
+	PATH="$(CURDIR)/$(BIN):$$PATH" python scripts/run_tutorial.py
+
 install: .venv/installed
 
+# Only what training needs, at the newest versions that fit this machine.
 .venv/installed: setup.py
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --editable ".[dev]"
+	$(BIN)/python -m pip install --quiet --editable .
 	touch $@
+
+# Everything, at the exact versions that CI uses.
+.venv/installed-dev: setup.py constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	touch $@ .venv/installed

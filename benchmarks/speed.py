@@ -127,8 +127,8 @@ def main() -> None:
     )
     ratios = {
         "DQN over the peer": over(dqn, theirs),
-        "NEC2DQN at 100,000 keys over the peer": f"{over(some, theirs)}, recall {some['recall']:.2f}",
-        "The same at 500,000 keys": f"{over(full, theirs)}, recall {full['recall']:.2f}",
+        "NEC2DQN, 100,000 keys, over it": f"{over(some, theirs)}, recall {some['recall']:.2f}",
+        "The same with 500,000 keys": f"{over(full, theirs)}, recall {full['recall']:.2f}",
         "DQN over the peer on Zaxxon, whose screen scrolls": over(busy[1], busy[0]),
     }
     for label, agent in {"IQN": "iqn", "NDQFN": "ndqfn", "NDQFN+DPE": "ndqfn-dpe"}.items():

@@ -1,4 +1,4 @@
-"""Train up to the hand-over, and show at each test what the teacher has to offer its student.
+"""Train up to the hand-over, and show at each evaluation what the teacher has to offer its student.
 
 It takes the flags of `nec2dqn train`, prints a table, and writes no run folder.
 """
@@ -9,20 +9,22 @@ from statistics import fmean
 from typing import Any
 
 import numpy as np
-from nec2dqn_tf.world import World
+from nec2dqn_tf.game import Environment
 from threadpoolctl import threadpool_limits
 
-from nec2dqn_tf import Config, backend, environments, evaluation, flags
+from nec2dqn_tf import Config, backend, envs
 from nec2dqn_tf.agents import Agent
 from nec2dqn_tf.training import Training
 
 KEPT_EVERY = 100  # steps between the states that are kept, to be looked at again
 
 
-def score(agent: Agent, worlds: Sequence[World]) -> float:
-    """The mean test score of an agent that plays by itself."""
-    *_, (episodes, _) = evaluation.test_steps(agent, worlds, agent.config.seed)
-    return fmean(episode.score for episode in episodes)
+def score(agent: Agent, games: Sequence[Environment], step: int) -> float:
+    """The mean evaluation score of an agent that plays by itself."""
+    evaluation = Evaluation(games, agent.config, step)
+    for _ in evaluation.steps(agent.q_values):
+        pass
+    return fmean(evaluation.scores)
 
 
 def each(function: Any, states: np.ndarray) -> np.ndarray:
@@ -30,20 +32,21 @@ def each(function: Any, states: np.ndarray) -> np.ndarray:
     return np.concatenate([function(state[None]) for state in states])
 
 
-def examine(agent: Any, kept: list[Any], worlds: Sequence[World]) -> dict[str, float]:
-    """Measure a `Handover`, given earlier states with the key and the Q that each had then."""
-    teacher, student, config = agent.teacher, agent.student, agent.config
+def examine(training: Any, kept: list[Any], games: Sequence[Environment]) -> dict[str, float]:
+    """Measure both halves, given earlier states with the key and the Q that each had then."""
+    agent, config = training.agent, training.config
+    teacher, student = agent.teacher, agent.student
     states, old_keys, old_values = map(np.array, zip(*kept, strict=True))
     keys = each(teacher.embed, states)
     moved_values = each(agent.q_values, states).max(axis=1) - old_values
     return {
-        "Teacher's score": score(teacher, worlds),
-        "Student's score": score(student, worlds),
+        "Teacher's score": score(teacher, games, training.step),
+        "Student's score": score(student, games, training.step),
         "Neighbour distance": fmean(
             dictionary.lookup(keys).squared_distances.mean() for dictionary in teacher.dictionaries
         ),
         "Key drift": np.square(keys - old_keys).sum(axis=1).mean(),
-        "Target drift": config.gamma**config.stored_n_step * np.abs(moved_values).mean(),
+        "Target drift": config.gamma**training.n_step * np.abs(moved_values).mean(),
         "Teacher's spread": each(teacher.q_values, states).std(axis=1).mean(),
         "Student's spread": each(student.q_values, states).std(axis=1).mean(),
     }
@@ -57,19 +60,19 @@ def main() -> None:
         parser.error(f"{config.agent} has no teacher")
     backend.start(config.threads)
     threadpool_limits(1, "blas")
-    world, *test_worlds = (environments.make(config) for _ in range(1 + config.eval_episodes))
-    training = Training(config, world, environments.survey(world, config))
-    agent: Any = training.agent
+    game, *games = (envs.make(config) for _ in range(1 + config.eval_episodes))
+    training = Training(config, game, survey(game, config))
 
     kept = []
-    state = training.episode.state
+    state = None
     for _ in training.steps():
-        if training.step % KEPT_EVERY == 0 and training.values:
-            kept.append((state, agent.teacher.episode_keys[-1], training.values[-1]))
-        state = training.episode.state
+        episode = training.episode
+        if training.step % KEPT_EVERY == 0 and episode and state is not None:
+            kept.append((state, episode.keys[-1], episode.values[-1]))
+        state = episode.state if episode else None
         coming = training.step + 1  # a step early, since the teacher is gone at CS itself
         if coming % config.eval_every == 0:
-            row = examine(agent, kept, test_worlds)
+            row = examine(training, kept, games)
             if coming == config.eval_every:
                 print(f"| Step | {' | '.join(row)} |\n|{'---|' * (len(row) + 1)}")
             print(f"| {coming:,} | {' | '.join(f'{x:.3g}' for x in row.values())} |", flush=True)

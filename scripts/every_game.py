@@ -4,8 +4,9 @@ import argparse
 
 import numpy as np
 
-from nec2dqn_tf import Config, backend, environments
+from nec2dqn_tf import Config, backend, envs
 from nec2dqn_tf.analysis.human import REFERENCE_SCORES
+from nec2dqn_tf.envs.task import survey
 from nec2dqn_tf.training import Training
 
 parser = argparse.ArgumentParser(description=__doc__)
@@ -28,14 +29,14 @@ for game in options.games:
         strides=(4, 3),
         hidden_size=16,
     )
-    world = environments.make(config)
-    training = Training(config, world, environments.survey(world, config))
+    environment = envs.make(config)
+    training = Training(config, environment, survey(environment, config))
     losses = [
         r.diagnostics["student_loss"] for r in training.steps() if "student_loss" in r.diagnostics
     ]
     repeats = training.restore(training.state())
     print(
-        f"{game}: {world.actions} actions, {len(losses)} updates, mean loss {np.mean(losses):.3g}"
+        f"{game}: {environment.actions} actions, {len(losses)} updates, mean loss {np.mean(losses):.3g}"
     )
     if not repeats:
         raise SystemExit(f"{game} did not repeat its episode")

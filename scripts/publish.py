@@ -4,8 +4,8 @@ import argparse
 import shutil
 from pathlib import Path
 
-from nec2dqn_tf import layout
 from nec2dqn_tf.analysis import runs
+from nec2dqn_tf.runs import format
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("results", type=Path)
@@ -15,6 +15,7 @@ options = parser.parse_args()
 for folder in runs.find(options.results):
     copy = options.destination / folder.relative_to(options.results)
     copy.mkdir(parents=True, exist_ok=True)
-    for name in (layout.CONFIG, *layout.COLUMNS):
-        shutil.copyfile(folder / name, copy / name)
+    for name in (format.CONFIG, *format.LOGS):
+        if (folder / name).exists():
+            shutil.copyfile(folder / name, copy / name)
     print(copy)

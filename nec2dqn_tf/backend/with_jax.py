@@ -63,7 +63,7 @@ def compiled(
         if shapes not in by_shape:
             by_shape[shapes] = _compiled_for(function, arrays)
         result = by_shape[shapes](*arrays)
-        return result if on_device else jax.tree.map(np.array, result)
+        return jax.block_until_ready(result) if on_device else jax.tree.map(np.array, result)
 
     return call
 

@@ -14,7 +14,7 @@ from nec2dqn_tf.errors import UserError
 from nec2dqn_tf.memory.replay import slot_type
 
 GB = 1e9
-LIBRARIES = 1.1 * GB
+LIBRARIES = 1.4 * GB
 EMULATOR = 5e6
 ADDRESS_SPACE = 3 * GB  # that TensorFlow maps and never uses, which counts under `ulimit -v`
 CGROUPS, OWN_CGROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")

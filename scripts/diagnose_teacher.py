@@ -14,6 +14,10 @@ from threadpoolctl import threadpool_limits
 
 from nec2dqn_tf import Config, backend, envs
 from nec2dqn_tf.agents import Agent
+from nec2dqn_tf.cli import flags
+from nec2dqn_tf.envs.base import Environment
+from nec2dqn_tf.envs.task import survey
+from nec2dqn_tf.evaluation import Evaluation
 from nec2dqn_tf.training import Training
 
 KEPT_EVERY = 100  # steps between the states that are kept, to be looked at again
@@ -63,7 +67,7 @@ def main() -> None:
     game, *games = (envs.make(config) for _ in range(1 + config.eval_episodes))
     training = Training(config, game, survey(game, config))
 
-    kept = []
+    kept: list[Any] = []
     state = None
     for _ in training.steps():
         episode = training.episode

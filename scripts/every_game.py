@@ -36,7 +36,7 @@ for game in options.games:
     ]
     repeats = training.restore(training.state())
     print(
-        f"{game}: {environment.actions} actions, {len(losses)} updates, mean loss {np.mean(losses):.3g}"
+        f"{game}: {environment.actions} actions, {len(losses)} updates, loss {np.mean(losses):.3g}"
     )
     if not repeats:
         raise SystemExit(f"{game} did not repeat its episode")

@@ -45,7 +45,9 @@ def check() -> None:
     print(f"\nPong, with {KEYS:,} keys per action for the rate:")
     print("| Agent | Resumes exactly | Steps/s |\n|---|---|---|")
     for label, settings in _RUNS.items():
-        short = dict(replay_size=2_000, learning_starts=0, epsilon_steps=0, max_episode_steps=60)
+        short: Any = dict(
+            replay_size=2_000, learning_starts=0, epsilon_steps=0, max_episode_steps=60
+        )
         config = Config(**settings | short)
         with threadpool_limits(1, "blas"):
             exact, training = resumes_exactly(config)

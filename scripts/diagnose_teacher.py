@@ -9,7 +9,6 @@ from statistics import fmean
 from typing import Any
 
 import numpy as np
-from nec2dqn_tf.game import Environment
 from threadpoolctl import threadpool_limits
 
 from nec2dqn_tf import Config, backend, envs

@@ -64,6 +64,10 @@ class Config(_Keywords):
     tensorboard: bool = setting(False, "also write the logs for TensorBoard")
 
     replay_size: int = setting(300_000, "capacity of the replay buffer D", 8, _SIZE)
+    prioritised: bool = setting(False, "draw transitions by their errors", group="learner")
+    priority_exponent: float = setting(0.6, "α of the priorities", 0, 10, "prioritised")
+    importance_start: float = setting(0.4, "β of the weights, at first", 0, 1, "prioritised")
+    importance_steps: int = setting(5_000_000, "steps until β is 1", 1, _STEPS, "prioritised")
     replay_period: int = setting(4, "steps between updates", 1, _STEPS)
     batch_size: int = setting(32, "minibatch size", 1, _WIDTH)
     learning_starts: int = setting(0, "steps before the first update", 0, _STEPS)
@@ -94,26 +98,31 @@ class Config(_Keywords):
     optimizer: Literal["rmsprop", "adam"] = setting("rmsprop", "the optimiser of every network")
     learning_rate: float = setting(2.5e-4, "the learner's learning rate", 0, group="learner")
     optimizer_epsilon: float = setting(0.01, "the optimiser's ε", POSITIVE)
+    gradient_norm: float = setting(0.0, "clip each network's gradient to this; 0 does not", 0)
     rho: float = setting(0.95, "RMSProp's decay, Table II's \"momentum\"", 0, 0.9999, "rmsprop")
     momentum: float = setting(0.0, "RMSProp's heavy-ball momentum", 0, 0.9999, "rmsprop")
     target_period: int = setting(10_000, "steps between target copies", 1, _STEPS, "target")
     fresh_targets: bool = setting(False, "bootstrap again at each update", group="stored")
 
+    teacher: Literal["none", "nec", "mfec"] = setting("none", "until CS", group="teachable")
     change_step: int = setting(2_000_000, "CS, the step where λ reaches 0", 0, _STEPS, "handover")
     teacher_n_step: int = setting(0, "N until CS; 0 is --n-step", 0, _SIZE, "handover")
     nec_learning_rate: float = setting(2.5e-4, "learning rate of NEC's encoder", 0, group="nec")
     key_size: int = setting(64, "width of NEC's embedding h", 1, 4_096, "nec")
     neighbours: int = setting(50, "p, the keys read by a lookup", 1, 10_000, "nec")
     kernel_delta: float = setting(1e-3, "δ of equation 11", 1e-12, group="nec")
-    dnd_size: int = setting(500_000, "keys per action", 1, _SIZE, "nec")
+    dnd_size: int = setting(500_000, "keys per action", 1, _SIZE, "nec mfec")
     dnd_learning_rate: float = setting(0.1, "α of equation 12", 0, 1, "nec")
     dnd_gradient_rate: float = setting(2.5e-3, "learning rate of keys and values", 0, group="nec")
-    search: Literal["bounded", "exact", "device"] = setting("bounded", "of the keys", group="nec")
+    search: Literal["bounded", "exact", "device"] = setting("bounded", "of keys", group="nec mfec")
+    projection_size: int = setting(64, "width of MFEC's keys", 1, 4_096, "mfec")
+    mfec_neighbours: int = setting(11, "k, the keys that MFEC averages", 1, 10_000, "mfec")
 
     quantiles: int = setting(32, "points behind Q (IQN: at least 33)", 2, 999, "quantile")
     kappa: float = setting(1.0, "κ of the quantile Huber loss", 1e-12, group="quantile")
     fractions: int = setting(32, "τ and τ′ drawn for each update", 1, 4_096, "sampled")
-    precision: Literal["float32", "bfloat16"] = setting("float32", "of ψ ⊙ φ", group="sampled")
+    precision: Literal["float32", "bfloat16"] = setting("float32", "of ψ ⊙ φ", group="sampled fqf")
+    fraction_learning_rate: float = setting(2.5e-9, "for FQF's fractions", 0, group="fqf")
     increments: Literal["concat", "mult"] = setting("concat", "input of NDQFN's g", group="ndqfn")
     bonus: Literal["distribution", "value"] = setting("distribution", "DPE's error", group="dpe")
     bonus_weight: float = setting(1.0, "c, the weight of DPE's bonus", 0, group="dpe")
@@ -122,6 +131,9 @@ class Config(_Keywords):
     def _settle(self, given: Mapping[str, Any]) -> None:
         given = {name: value for name, value in given.items() if value is not None}
         agent = catalogue.find(SETTINGS["agent"].checked(given.get("agent", Config.agent)))
+        if "teachable" in agent.groups:
+            teacher = given.get("teacher", agent.defaults.get("teacher", Config.teacher))
+            agent = agent.given_teacher(SETTINGS["teacher"].checked(teacher))
         preset = SETTINGS["preset"].checked(given.get("preset", Config.preset))
         if preset not in PRESETS:
             raise UserError(f"unknown preset {preset!r}; choose from {', '.join(PRESETS)}")
@@ -142,7 +154,8 @@ class Config(_Keywords):
         for name in given:
             if not self.applies(name):
                 owner = self.optimizer if declared[name].group == "rmsprop" else name_of(self.agent)
-                raise UserError(f"{flag(name)} does not apply to {owner}")
+                without = " without --prioritised" if declared[name].group == "prioritised" else ""
+                raise UserError(f"{flag(name)} does not apply to {owner}{without}")
         if self.replay_size < 2 * self.batch_size:
             raise UserError(
                 f"--replay-size must be at least twice --batch-size ({self.batch_size}), "
@@ -163,7 +176,10 @@ class Config(_Keywords):
         """Say whether the agent takes a setting."""
         if name not in SETTINGS:
             return name in self.declaration.own
-        return SETTINGS[name].group in ("", self.optimizer, *self.declaration.groups)
+        groups = {self.optimizer, *self.declaration.groups}
+        groups |= {"prioritised"} if self.prioritised else set()
+        wanted = SETTINGS[name].group.split()
+        return name not in self.declaration.unused and (not wanted or not groups.isdisjoint(wanted))
 
     def settings(self) -> dict[str, Any]:
         """Return every setting as JSON can hold it, and as None where it does not apply."""

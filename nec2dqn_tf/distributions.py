@@ -14,6 +14,16 @@ def midpoints(count: int) -> np.ndarray:
     return (np.arange(count, dtype=np.float32) + 0.5) / count
 
 
+def middles(taus: Tensor) -> Tensor:
+    """FQF's τ̂ᵢ = (τᵢ + τᵢ₊₁) / 2."""
+    return (taus[..., :-1] + taus[..., 1:]) / 2
+
+
+def wasserstein_slopes(at_ends: Tensor, at_middles: Tensor) -> Tensor:
+    """FQF's ∂W₁/∂τᵢ = 2F⁻¹(τᵢ) − F⁻¹(τ̂ᵢ) − F⁻¹(τ̂ᵢ₋₁), for the N − 1 inner fractions."""
+    return 2 * at_ends - at_middles[..., 1:] - at_middles[..., :-1]
+
+
 def cosines(taus: Tensor) -> Tensor:
     """cos(πkτ) for k = 1..64, from which φ(τ) is made: a further axis of 64."""
     return ops.cos(taus[..., None] * (np.pi * np.arange(1, COSINES + 1)).astype(np.float32))

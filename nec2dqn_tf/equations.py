@@ -41,6 +41,15 @@ def kernel(squared_distances: Tensor, delta: float) -> Tensor:
     return 1 / (squared_distances + delta)
 
 
+def matching_kernel(queries: Tensor, squared_distances: Tensor) -> Tensor:
+    """MFEC's: a key that is the query, but for rounding, outweighs the rest, which are equal."""
+    matches = squared_distances <= 1e-10 * _total(queries * queries)[..., None]
+    as_numbers = (
+        matches.astype("f") if isinstance(matches, np.ndarray) else ops.cast(matches, "float32")
+    )
+    return 1 + 1e12 * as_numbers
+
+
 def weights(kernels: Tensor) -> Tensor:
     """Equation 9: wᵢ = k(h, hᵢ) / Σⱼ k(h, hⱼ), along the last axis."""
     return kernels / _total(kernels)[..., None]

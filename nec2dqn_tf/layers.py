@@ -59,7 +59,7 @@ class DND(keras.layers.Layer):
         held, count = self.last_used > 0, min(self.neighbours, self.capacity)
         slots = nearest(ops.stop_gradient(queries), ops.stop_gradient(self.keys.value), held, count)
         offsets = queries[:, None] - ops.take(self.keys, slots, axis=0)
-        kernels = equations.kernel(ops.sum(offsets * offsets, axis=-1), self.delta)
+        kernels = self.kernel(queries, ops.sum(offsets * offsets, axis=-1))
         # An empty slot gets no weight; in an empty dictionary, all have the value 0.
         kernels = ops.where(ops.take(held, slots), kernels, 1e-20)
         if training:
@@ -67,6 +67,9 @@ class DND(keras.layers.Layer):
             now = ops.max(self.last_used) + 1
             self.last_used.assign(ops.where(held & (read > 0), now, self.last_used))
         return equations.dictionary_q(equations.weights(kernels), ops.take(self.values, slots))
+
+    def kernel(self, queries: Tensor, squared_distances: Tensor) -> Tensor:
+        return equations.kernel(squared_distances, self.delta)
 
     def write(self, keys: Any, values: Any) -> None:
         """Update equal keys by equation 12, and put the rest in the least recently used slots."""
@@ -99,6 +102,14 @@ class DND(keras.layers.Layer):
     def get_config(self) -> dict[str, Any]:
         names = ("capacity", "neighbours", "delta", "alpha")
         return super().get_config() | {name: getattr(self, name) for name in names}
+
+
+@keras.saving.register_keras_serializable("nec2dqn_tf")
+class MatchingDND(DND):
+    """MFEC's lookup, for an export."""
+
+    def kernel(self, queries: Tensor, squared_distances: Tensor) -> Tensor:
+        return equations.matching_kernel(queries, squared_distances)
 
 
 class Wrapper(keras.layers.Layer):

@@ -126,11 +126,14 @@ class Optimiser:
     def __init__(self, model: keras.Model, config: Config, learning_rate: float) -> None:
         self.weights = model.trainable_variables
         self.combine = ops.mean if config.loss == "mean" else ops.sum
+        shared = dict(
+            epsilon=config.optimizer_epsilon, global_clipnorm=config.gradient_norm or None
+        )
         if config.optimizer == "adam":
-            rule = keras.optimizers.Adam(learning_rate, epsilon=config.optimizer_epsilon)
+            rule = keras.optimizers.Adam(learning_rate, **shared)
         else:
             rule = keras.optimizers.RMSprop(
-                learning_rate, config.rho, config.momentum, config.optimizer_epsilon, centered=True
+                learning_rate, config.rho, config.momentum, centered=True, **shared
             )
         rule.build(self.weights)
         self.variables = rule.variables

@@ -17,6 +17,7 @@ from nec2dqn_tf.envs.base import Environment, Episode
 from nec2dqn_tf.envs.task import Task
 from nec2dqn_tf.errors import EnvironmentFailed, UserError
 from nec2dqn_tf.memory.replay import Replay
+from nec2dqn_tf.memory.samplers import sampler_for
 from nec2dqn_tf.streams import draw_seed, stream
 from nec2dqn_tf.updates import Updates
 
@@ -34,7 +35,7 @@ class Training:
     def __init__(self, config: Config, environment: Environment, task: Task) -> None:
         self.config, self.environment = config, environment
         self.step = 0  # 1: S. Line 2's CS is `config.change_step`.
-        self.replay = Replay(config, environment.observations)  # 3: D
+        self.replay = Replay(config, environment.observations, sampler_for(config))  # 3: D
         self.agent = handover.build(config, task)  # 4, 5: the dictionaries and both networks
         self.exploring = stream(config.seed, "exploring")
         self.sampling = stream(config.seed, "sampling")

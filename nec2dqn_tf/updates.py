@@ -18,6 +18,7 @@ from nec2dqn_tf.agents.base import Diagnostics
 from nec2dqn_tf.agents.handover import Handover, by_role
 from nec2dqn_tf.config import Config
 from nec2dqn_tf.memory.replay import Batch, Replay
+from nec2dqn_tf.memory.samplers import Prioritised
 
 
 class _Plan(NamedTuple):
@@ -60,6 +61,9 @@ class Updates:
         if self.helpers and len(updates) == 2:  # the halves share nothing
             updates["student"] = self.helpers.submit(updates["student"]).result
         figures = by_role({role: update() for role, update in updates.items()})
+        if isinstance(self.replay.sampler, Prioritised) and self.agent.student:
+            errors = self.agent.student.errors(np.asarray(figures.get("student_loss", 0.0)))
+            self.replay.sampler.update(plan.batch.indices, errors)
         if self.helpers:
             self._plan(self.helpers, step, step + self.config.replay_period)
         return figures

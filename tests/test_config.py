@@ -36,9 +36,8 @@ def test_a_keyword_overrides_the_preset_which_overrides_the_agent():
 @pytest.mark.parametrize("agent", AGENTS)
 def test_settings_survive_the_command_line(agent, preset):
     config = Config(agent=agent, preset=preset, name="-a b", n_step=7, clip_rewards=False)
-    config = config.replace(
-        env_kwargs={"size": 7, "map": "8", "slippery": False}, kernels=[8, 4, 3]
-    )
+    config = config.replace(env_kwargs={"size": 7, "map": "8", "slippery": False})
+    config = config.replace(kernels=[8, 4, 3]) if config.applies("kernels") else config
     arguments = cli.parse(["train", *flags.spell(config)])
     assert Config(**flags.given(arguments)).settings() == config.settings()
 
@@ -61,7 +60,7 @@ def test_a_name_is_always_one_folder_inside_out(name, tmp_path):
         (dict(steps=0), "--steps"),
         (dict(seed=1.5), "--seed must be a whole number"),
         (dict(search="fast"), "bounded or exact"),
-        (dict(agent="nec2dnq"), "choose from nec2dqn, nec, nstep-dqn"),
+        (dict(agent="nec2dnq"), "choose from nec2dqn, nec, mfec, nstep-dqn"),
         (dict(agent="os:system"), "not a subclass"),
         (dict(agent="nowhere:Agent"), "cannot import"),
         (dict(preset="fast"), "choose from paper"),

@@ -96,3 +96,20 @@ def test_the_bonus_fades_where_the_agent_has_been_and_stays_out_of_q():
     seen, unseen = np.array([[1, 0]], "f"), np.array([[-3, 4]], "f")
     assert agent.estimate(seen).bonus[1] < agent.estimate(unseen).bonus[1] / 2
     assert_allclose(agent.estimate(seen).q, agent.q_values(seen[None])[0], atol=1e-5)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_fqfs_slopes_match_finite_differences_of_the_wasserstein_distance(seed):
+    taus = np.array([0, *np.sort(np.random.default_rng(seed).uniform(0.05, 0.95, 4)), 1])
+
+    def inverse(tau):
+        return np.exp(3 * tau) + np.sin(9 * tau) / 4
+
+    def distance(taus):
+        grids = np.linspace(taus[:-1], taus[1:], 20_001, axis=1)
+        return np.trapezoid(abs(inverse(grids) - inverse(grids[:, 10_000, None])), grids).sum()
+
+    nudges = 1e-5 * np.eye(6)[1:-1]
+    expected = [(distance(taus + nudge) - distance(taus - nudge)) / 2e-5 for nudge in nudges]
+    slopes = d.wasserstein_slopes(inverse(taus[1:-1]), inverse(d.middles(taus)))
+    assert_allclose(slopes, expected, atol=1e-4)

@@ -54,6 +54,10 @@ class Agent(ABC):
         """Look at the state that training is about to act in."""
         return Estimate(self.q_values(state[None])[0], {})
 
+    def errors(self, losses: np.ndarray) -> np.ndarray:
+        """Return the |δ| that prioritised replay ranks samples by, given their losses."""
+        return losses
+
     def can_plan(self, now: int, step: int) -> bool:
         """Say whether `plan` may work out now, on another thread, the update of a later step."""
         return False

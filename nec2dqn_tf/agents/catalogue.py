@@ -29,15 +29,25 @@ class Declaration:
     defining: tuple[str, ...] = ()  # the defaults that no preset may change
     own: dict[str, Setting] = field(default_factory=dict)
     constants: Mapping[str, Any] = field(default_factory=dict)  # a user's plain class attributes
+    unused: tuple[str, ...] = ()  # settings of every agent that this one has no use for
     teacher: "Declaration | None" = None
+    named_teacher: bool = False  # as in "nec2dqn", so that --teacher cannot choose one
 
     @property
     def groups(self) -> list[str]:
         taught = ["handover", *self.teacher.groups] if self.teacher else []
-        return self.setting_groups.split() + taught
+        own = self.setting_groups.split()
+        return own + taught + (["teachable"] if "learner" in own and not self.named_teacher else [])
 
     def taught_by(self, teacher: "Declaration", label: str = "") -> "Declaration":
-        return replace(self, teacher=teacher, label=label or f"{teacher.label} → {self.label}")
+        label = label or f"{teacher.label} → {self.label}"
+        return replace(self, teacher=teacher, label=label, named_teacher=True)
+
+    def given_teacher(self, name: str) -> "Declaration":
+        """Return the agent as --teacher has it."""
+        return (
+            self if name == "none" else replace(self.taught_by(AGENTS[name]), named_teacher=False)
+        )
 
     def extended_by(self, kind: type) -> "Declaration":
         """Add what one class body declares."""
@@ -64,6 +74,19 @@ class Declaration:
 
 _AGENT = Declaration(_HERE + "base:Agent", "", "learner")
 _NEC = Declaration(_HERE + "nec:NEC", "NEC", "nec")
+_MFEC = Declaration(
+    _HERE + "mfec:MFEC",
+    "MFEC",
+    "mfec",
+    # Its returns run to the episode's end, and it never draws a minibatch.
+    dict(n_step=10**9, learning_starts=10**12, batch_size=1)
+    | dict(gamma=1.0, epsilon_start=0.005, epsilon_final=0.005),
+    defining=("n_step", "learning_starts", "batch_size"),
+    unused=(
+        *"replay_period batch_size learning_starts channels kernels strides dense_layers".split(),
+        *"loss optimizer optimizer_epsilon gradient_norm rho momentum".split(),
+    ),
+)
 _DQN = Declaration(
     _HERE + "dqn:DQN",
     "DQN",
@@ -101,6 +124,19 @@ LEARNERS = {
     "nstep-dqn": _like(_AGENT, "dqn:NStepDQN", "N-step DQN", "learner scalar stored"),
     "double-dqn": _like(_DQN, "dqn:DoubleDQN", "Double DQN", target_period=30_000),
     "dqn": _DQN,
+    "prioritised-dqn": replace(
+        _like(
+            _DQN,
+            "dqn:DoubleDQN",
+            "Prioritised dueling DQN",
+            prioritised=True,
+            dueling=True,
+            learning_rate=6.25e-5,
+            gradient_norm=10.0,
+            target_period=30_000,
+        ),
+        defining=("n_step", "dueling", "prioritised"),
+    ),
     "iqn": _like(_QUANTILE, "iqn:IQN", "IQN", learning_rate=5e-5, fractions=64),
     "qr-dqn": _like(
         _QUANTILE,
@@ -110,16 +146,18 @@ LEARNERS = {
         learning_rate=5e-5,
         quantiles=200,
     ),
+    "fqf": _like(_QUANTILE, "fqf:FQF", "FQF", "learner target quantile fqf", learning_rate=5e-5),
     "ndqfn": _NDQFN,
     "ndqfn-dpe": _like(_NDQFN, "ndqfn:NDQFN", "NDQFN+DPE", f"{_NDQFN.setting_groups} dpe"),
 }
-AGENTS = {"nec2dqn": LEARNERS["nstep-dqn"].taught_by(_NEC, "NEC2DQN"), "nec": _NEC, **LEARNERS}
+AGENTS = {"nec2dqn": LEARNERS["nstep-dqn"].taught_by(_NEC, "NEC2DQN"), "nec": _NEC, "mfec": _MFEC}
+AGENTS |= LEARNERS
 # The paper has given the name "nec2dqn" to NEC with N-step DQN, so NEC with DQN is not listed.
 for _name, _learner in LEARNERS.items():
     AGENTS.setdefault(TAUGHT + _name, _learner.taught_by(_NEC))
 
-# NDQFN comes last: its class, without the group "dpe" that wraps it, is plain NDQFN.
-_BY_CODE = {each.code: each for each in (_AGENT, _NEC, _QUANTILE, *LEARNERS.values(), _NDQFN)}
+# Where agents share a class, a subclass inherits from the first, which is the plain one.
+_BY_CODE = {x.code: x for x in reversed([_AGENT, _NEC, _MFEC, _QUANTILE, *LEARNERS.values()])}
 
 
 def find(agent: str | type) -> Declaration:

@@ -43,7 +43,7 @@ class DPE(Agent):
     def update(self, batch: Batch) -> dict[str, Tensor]:
         """Update the learner, and then the predictor, with no reward and no bootstrap."""
         losses = self.learner.update(batch)
-        shown = self.learner.target.quantiles(batch.states, self.learner.fractions())
+        shown = self.learner.target.quantiles(batch.states, self.learner.fractions(batch.states))
         targets = equations.of_actions(shown, batch.actions)
         loss = self.learner.regress(self.predictor, self.optimiser, batch, targets)
         return {**losses, "predictor_loss": loss}

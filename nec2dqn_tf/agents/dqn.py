@@ -48,6 +48,9 @@ class DQN(Learner):
     def learn(self, batch: Batch) -> Diagnostics:
         return self.plan(batch)() if self._in_two_parts else super().learn(batch)
 
+    def errors(self, losses: np.ndarray) -> np.ndarray:
+        return np.where(losses < 0.5, np.sqrt(2 * losses), losses + 0.5)  # Huber's inverse
+
     def can_plan(self, now: int, step: int) -> bool:
         period = self.config.target_period
         return self._in_two_parts and (

@@ -26,7 +26,11 @@ class ImplicitQuantiles(QuantileNetwork):
         return ops.mean(self.quantiles(states, self.acting_taus), axis=-1)
 
     def quantiles(self, states: Tensor, taus: Tensor) -> Tensor:
-        psi, phi = self.torso(states), self.phi(distributions.cosines(taus))
+        return self.head(self.torso(states), taus)
+
+    def head(self, psi: Tensor, taus: Tensor) -> Tensor:
+        """Return the quantiles, given the torso's features."""
+        phi = self.phi(distributions.cosines(taus))
         return ops.swapaxes(self.top(self.mixed(self.hidden, psi, phi)), 1, 2)
 
 

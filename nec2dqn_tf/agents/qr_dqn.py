@@ -35,5 +35,5 @@ class QRDQN(QuantileLearner):
     def network(self, random: np.random.Generator) -> QuantileNetwork:
         return FixedQuantiles(self.config, self.task, random)
 
-    def fractions(self) -> Tensor:
+    def fractions(self, states: Tensor) -> Tensor:
         return ops.convert_to_tensor(distributions.midpoints(self.config.quantiles)[None])

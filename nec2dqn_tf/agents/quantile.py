@@ -73,14 +73,14 @@ class QuantileLearner(Learner):
     def quantiles(self, states: np.ndarray, taus: np.ndarray) -> np.ndarray:
         return self._quantiles(states, taus[None])
 
-    def fractions(self) -> Tensor:
+    def fractions(self, states: Tensor) -> Tensor:
         """Return fractions for one side of an update, (1, N): the whole batch shares them."""
         return self.uniform.draw(self.config.fractions)
 
     def update(self, batch: Batch) -> dict[str, Tensor]:
         best = ops.argmax(self.online(batch.next_states), axis=1)
         ahead = equations.of_actions(
-            self.target.quantiles(batch.next_states, self.fractions()), best
+            self.target.quantiles(batch.next_states, self.fractions(batch.states)), best
         )
         own = batch.rewards[:, None] + batch.discounts[:, None] * ahead
         targets = equations.blend(batch.teacher_share, batch.returns[:, None], own)
@@ -90,7 +90,7 @@ class QuantileLearner(Learner):
         self, network: QuantileNetwork, optimiser: networks.Optimiser, batch: Batch, targets: Tensor
     ) -> Tensor:
         """Step a network's distribution at the batch's (s, a) towards samples of a target one."""
-        taus = self.fractions()
+        taus = self.fractions(batch.states)
 
         def loss() -> Tensor:
             predictions = equations.of_actions(network.quantiles(batch.states, taus), batch.actions)

@@ -133,5 +133,6 @@ def _unusual(settings: dict[str, Any], named: list[str]) -> list[str]:
             usual = Config(agent=settings["agent"], preset=settings["preset"]).settings()
             usual = json.loads(json.dumps(usual)) | {"preset": Config.preset}
             differing = [n for n in usual if settings.get(n) not in (None, usual[n])]
+            differing = [n for n in differing if n in named or usual[n] is not None]
             return [name for name in differing if name in named or name not in _FITTED]
     return named

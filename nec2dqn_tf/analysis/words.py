@@ -20,6 +20,7 @@ _NAMES = {
     "epsilon_steps": "ε over {} steps",
     "eval_every": "evaluated every {} steps",
     "eval_episodes": "{} episodes per evaluation",
+    "teacher": "taught by {}",
     "loss": "{} loss",
     "search": "{} search",
     "bonus": "{} bonus",
@@ -39,6 +40,8 @@ def phrase(name: str, value: Any) -> str:
     spoken = name.replace("_", " ")
     if name == "agent":
         return AGENTS[value].label if value in AGENTS else str(value)
+    if name == "teacher":
+        value = AGENTS[value].label if value in AGENTS else "nobody"
     if isinstance(value, bool):
         return _SWITCHES.get(name, (f"no {spoken}", spoken))[value]
     if isinstance(value, Mapping):

@@ -111,7 +111,16 @@ def _heading(group: str) -> str:
         return "settings of every agent (the defaults shown are the paper preset's)"
     if group == "rmsprop":
         return "with --optimizer rmsprop"
-    return ", ".join(name for name, agent in catalogue.AGENTS.items() if group in agent.groups)
+    if group == "prioritised":
+        return "with --prioritised"
+    takers = [
+        name for name, agent in catalogue.AGENTS.items() if {*group.split()} & {*agent.groups}
+    ]
+    # A taught learner takes the learner's settings, and its teacher's.
+    listed = [name for name in takers if name == "nec2dqn" or not catalogue.AGENTS[name].teacher]
+    return ", ".join(listed) + (
+        "" if group == "teachable" else ", and any such pair with a teacher"
+    )
 
 
 def _options(setting: Setting) -> dict[str, Any]:

@@ -31,7 +31,7 @@ def fitted(config: Config, environment: Environment) -> Config:
         if name in asked:
             raise UserError(f"{flag(name)} applies only to {purpose}, not to {name_of(config.env)}")
     seen = environment.observations
-    if not seen.picture:
+    if not (seen.picture and config.applies("channels")):
         return config
     side = min(seen.state_shape[1:])
     if not seen.screen:

@@ -46,9 +46,10 @@ class Dictionary:
     evicted, or if it only fills up a leaf.
     """
 
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, key_size: int = 0, count: int = 0) -> None:
         self.config = config
-        self.keys = np.zeros((0, config.key_size), np.float32)
+        self.key_size, self.count = key_size or config.key_size, count or config.neighbours
+        self.keys = np.zeros((0, self.key_size), np.float32)
         self.norms = np.zeros(0, np.float32)  # as written, to find equal keys; infinite at a gap
         self.values = np.zeros(0, np.float32)
         self.last_used = np.zeros(0, np.int64)
@@ -63,9 +64,17 @@ class Dictionary:
     def __len__(self) -> int:
         return self.size
 
+    def kernel(self, queries: np.ndarray, squared_distances: np.ndarray) -> np.ndarray:
+        """Equation 11."""
+        return equations.kernel(squared_distances, self.config.kernel_delta)
+
+    def rewritten(self, value: float, target: float) -> float:
+        """Equation 12."""
+        return equations.rewritten_value(value, target, self.config.dnd_learning_rate)
+
     def nearest(self, queries: np.ndarray) -> neighbours.Found:
         """Return each query's p nearest keys, or all if there are fewer."""
-        count = min(self.config.neighbours, self.size)
+        count = min(self.count, self.size)
         if count == 0:
             return np.zeros((len(queries), 0), np.int64), np.zeros((len(queries), 0), np.float32)
         if self.device:
@@ -80,7 +89,7 @@ class Dictionary:
         slots, squared_distances = self.nearest(queries)
         if touch:
             self.touch(slots)
-        kernels = equations.kernel(squared_distances, self.config.kernel_delta)
+        kernels = self.kernel(queries, squared_distances)
         q = equations.dictionary_q(equations.weights(kernels), self.values[slots])
         return Lookup(q, queries, slots, squared_distances, kernels)
 
@@ -124,8 +133,7 @@ class Dictionary:
                 self.keys[slot], self.norms[slot], self.values[slot] = key, norm, value
                 end, self.size, self.written = end + 1, self.size + 1, self.written + 1
             else:
-                alpha = self.config.dnd_learning_rate
-                self.values[slot] = equations.rewritten_value(self.values[slot], value, alpha)
+                self.values[slot] = self.rewritten(self.values[slot], value)
             self.clock += 1
             self.last_used[slot], self.origins[slot] = self.clock, origin
         self._resize(end)
@@ -173,7 +181,7 @@ class Dictionary:
         self.unsent = None
         # The compiled scans check no bounds.
         covered, centres = (leaves.covered, leaves.centres) if leaves else (0, self.keys)
-        widths = {self.keys.shape[1:], centres.shape[1:], (self.config.key_size,)}
+        widths = {self.keys.shape[1:], centres.shape[1:], (self.key_size,)}
         if len(widths) > 1 or not 0 <= covered <= len(self.keys) == len(self.norms):
             raise UserError("the saved dictionary does not fit these settings")
 

@@ -87,6 +87,8 @@ class Replay:
         for name, values in columns.items():
             padded = np.append(values, np.zeros(len(places) - len(values)))
             self.slots[name][places[kept] % len(self.slots)] = padded[kept]
+        slots = places[kept] % len(self.slots)
+        self.sampler.add(slots, self.slots["after"][slots] > 0)
         self.written += len(places)
         return places[: len(returns)]
 
@@ -121,10 +123,11 @@ class Replay:
         filled = self.slots[: len(self)]
         starts = range(0, len(filled), SAVED_TOGETHER)
         parts = {str(start): filled[start : start + SAVED_TOGETHER] for start in starts}
-        return {"written": self.written, "slots": parts}
+        return {"written": self.written, "slots": parts, "sampler": self.sampler.state()}
 
     def restore(self, state: State) -> None:
         self.written = state["written"]
+        self.sampler.restore(state.get("sampler", {}))
         for start in range(0, len(self), SAVED_TOGETHER):
             part = state["slots"][str(start)]
             room = self.slots[: len(self)][start : start + SAVED_TOGETHER]

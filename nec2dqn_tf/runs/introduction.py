@@ -35,5 +35,7 @@ def sight(config: Config, environment: Environment) -> str:
     if seen.picture:
         shapes = zip(config.channels, config.kernels, config.strides, strict=True)
         torso = "convolutions of " + ", ".join(f"{c} {k}×{k} by {s}" for c, k, s in shapes)
+    if not config.applies("channels"):
+        torso = "a random projection"
     scaling = "" if config.plain_pixels else ", standardised"
     return f"It sees {seen}{scaling}, through {torso}, and has {environment.actions} actions."

@@ -9,13 +9,17 @@ from nec2dqn_tf.config import SETTINGS, Config
 
 # The settings that a record may lack, and what a run from before each one really did.
 ADDED: dict[str, Any] = dict(env_kwargs={}, init_from="", flatten=False, loss="sum")
-ADDED |= dict(precision="float32")
+ADDED |= dict(precision="float32", prioritised=False, gradient_norm=0.0, teacher="none")
+ADDED |= dict.fromkeys(("priority_exponent", "importance_start", "importance_steps"))
+ADDED |= dict.fromkeys(("projection_size", "mfec_neighbours", "fraction_learning_rate"))
 
 
 def upgraded_record(record: dict[str, Any]) -> dict[str, Any]:
     """Return a config.json as this release would have written it for the same run."""
     # A setting of some agents only is there if an older one of its group is.
     groups = {SETTINGS[name].group for name in SETTINGS if record.get(name) is not None}
+    groups |= {"sampled fqf"} if "sampled" in groups else set()
+    groups |= {"teachable"} if "learner" in groups and "handover" not in groups else set()
     record = {n: v if SETTINGS[n].group in groups else None for n, v in ADDED.items()} | record
     if missing := SETTINGS.keys() - record.keys():
         raise KeyError(min(missing))

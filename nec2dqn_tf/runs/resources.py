@@ -23,14 +23,15 @@ CGROUPS, OWN_CGROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 def needs(config: Config, environment: Environment) -> dict[str, float]:
     """Return the bytes in use once everything has filled, by the settings that lower them."""
     seen = environment.observations
-    keys = 0
+    keys, priority = 0, 32 if config.prioritised else 0
+    key_size = config.projection_size if config.applies("projection_size") else config.key_size
     if config.applies("dnd_size"):
         writes = config.change_step if config.applies("change_step") else config.steps
         keys = min(environment.actions * config.dnd_size, writes, config.steps)
     weights, per_sample = network_sizes(config, seen.state_shape, environment.actions)
     return {
-        "--replay-size": config.replay_size * slot_type(seen).itemsize,
-        "--dnd-size": keys * 1.3 * (4 * config.key_size + 32),  # with room to grow and rebuild
+        "--replay-size": config.replay_size * (slot_type(seen).itemsize + priority),
+        "--dnd-size": keys * 1.3 * (4 * key_size + 32),  # with room to grow and rebuild
         "the networks' widths": weights,
         "--batch-size": config.batch_size * per_sample,
         "--eval-episodes": config.eval_episodes * (2 * EMULATOR + per_sample),
@@ -63,7 +64,10 @@ def network_sizes(config: Config, shape: tuple[int, ...], actions: int) -> tuple
     hidden, points = size_of("hidden_size"), max(size_of("quantiles"), size_of("fractions"), 1)
     heads = 3 if config.applies("increments") else 1
     weights += width * (heads * hidden + size_of("key_size")) + hidden * actions * points
-    activations += (points if size_of("fractions") else 1) * (width + hidden) + points * actions
+    weights += math.prod(shape) * size_of("projection_size") // 4  # which has few copies
+    activations += (points if config.applies("precision") else 1) * (
+        width + hidden
+    ) + points * actions
     activations += points**2 + size_of("neighbours") * size_of("key_size")
     copies = 14 if config.applies("bonus") else 8  # target, averages, gradients, a checkpoint's
     return 4.0 * copies * weights, 4.0 * 3 * activations

@@ -90,8 +90,10 @@ def _runs(wanted: Iterable[dict[str, Any]]) -> dict[Config, float]:
     used: set[str] = set()
     environments: dict[str, Environment] = {}
     for settings in wanted:
-        known: Any = {name: settings.get(name) for name in ("agent", "preset", "optimizer")}
+        known: Any = {name: settings.get(name) for name in ("agent", "preset")}
         bare = Config(**known)
+        deciding = ("optimizer", "teacher", "prioritised")  # which other settings apply
+        bare = bare.replace(**{name: settings.get(name) for name in deciding if bare.applies(name)})
         # Single-threaded runs side by side do more in total than one run on many threads.
         settings = {"threads": 1} | settings
         config = Config(**{name: value for name, value in settings.items() if bare.applies(name)})

@@ -11,12 +11,13 @@ from nec2dqn_tf.agents.catalogue import LEARNERS
 
 KNOWN = dict(gamma=0.5, replay_size=100, replay_period=1, epsilon_final=1, epsilon_steps=0)
 KNOWN |= dict(learning_rate=3e-3, dnd_gradient_rate=0.02, target_period=25, steps=600)
-ALONE = [agent for agent in LEARNERS if agent != "ndqfn-dpe"]
+ALONE = ["mfec", *(agent for agent in LEARNERS if agent != "ndqfn-dpe")]
 
 
 @pytest.mark.parametrize("agent", ["nec2dqn", "nec", *ALONE, "nec2ndqfn-dpe"])
-def test_every_agent_finds_a_known_q_from_3_step_returns_and_resumes_exactly(agent, tmp_path):
-    config = small(agent, env="Chain-v0", n_step=3, fresh_targets=False, change_step=560, **KNOWN)
+def test_every_agent_finds_a_known_q_from_n_step_returns_and_resumes_exactly(agent, tmp_path):
+    settings = dict(n_step=5 if agent == "mfec" else 3, fresh_targets=False, change_step=560)
+    config = small(agent, env="Chain-v0", **settings, **KNOWN)
     whole = training_of(config)
     run_to(whole, 523)
     checkpoint.save(tmp_path / "saved.npz", whole.state())

@@ -39,7 +39,7 @@ def taught(agent, random, **settings):
 
 def learn(pair, batch):
     """Line 20, with this batch."""
-    replay = SimpleNamespace(sample=lambda *_: batch)
+    replay = SimpleNamespace(sample=lambda *_: batch, sampler=None)
     return Updates(pair.student.config, pair, replay, np.random.default_rng(0)).make(0)
 
 
@@ -116,3 +116,52 @@ def test_a_quantile_learner(learner):
     losses = learn(pair, batch)
     for name, loss in expected.items():
         assert_allclose(losses[name], loss, rtol=1e-4)
+
+
+def test_fqf_regresses_at_its_own_fractions_and_moves_them_down_the_wasserstein_distance():
+    random = np.random.default_rng(0)
+    pair = taught("nec2fqf", random, fraction_learning_rate=1e-3)
+    batch, net, target = batch_of(random), pair.student.online, pair.student.target
+    kernel, bias = net.proposer.get_weights()
+    odds = np.exp(np.array(net.torso(batch.states)) @ kernel + bias)
+    widths = odds / odds.sum(axis=1, keepdims=True)
+    ends = widths.cumsum(axis=1)
+    middles = ends - widths / 2
+
+    def quantiles(network, states, taus):
+        return np.array(network.quantiles(states, taus.astype("f")))
+
+    now = quantiles(net, batch.states, middles)
+    assert_allclose(net(batch.states), (widths[:, None] * now).sum(axis=2), atol=1e-3)
+    best = np.array(net(batch.next_states)).argmax(1)
+    ahead = quantiles(target, batch.next_states, middles)[ROWS, best]
+    own = batch.rewards[:, None] + batch.discounts[:, None] * ahead
+    targets = SHARE * batch.returns[:, None] + (1 - SHARE) * own
+    now = now[ROWS, batch.actions]
+    errors = targets[:, None, :] - now[:, :, None]
+    loss = (abs(middles[..., None] - (errors < 0)) * huber(errors)).mean(axis=2).sum(axis=1)
+    at_ends = quantiles(net, batch.states, ends[:, :-1])[ROWS, batch.actions]
+    slopes = 2 * at_ends - now[:, 1:] - now[:, :-1]
+    # τᵢ is the sum of the first i widths, so ∂τᵢ/∂bⱼ = widthⱼ (1[j ≤ i] − τᵢ).
+    by_bias = np.einsum("bi,bj,bij->j", slopes, widths, np.tri(7, 8) - ends[:, :-1, None])
+
+    assert_allclose(learn(pair, batch)["student_loss"], loss, rtol=1e-2)
+    step = 1e-3 * by_bias / np.sqrt((0.05 - 0.05**2) * by_bias**2 + 1e-5)
+    assert_allclose(bias - net.proposer.get_weights()[1], step, rtol=0.02, atol=1e-4)
+
+
+def test_prioritised_dqn_weighs_its_samples_clips_its_gradient_and_ranks_by_the_error():
+    def steps(**settings):
+        random = np.random.default_rng(0)
+        descent = dict(optimizer="rmsprop", optimizer_epsilon=1e10, learning_rate=1e4)
+        student = taught("nec2prioritised-dqn", random, **descent, **settings).student
+        batch = batch_of(random).taught(1)._replace(weights=random.random(16, "f"))
+        errors = batch.returns - np.array(student.online(batch.states))[ROWS, batch.actions]
+        before = student.online.get_weights()
+        assert_allclose(student.errors(student.learn(batch)["loss"]), abs(errors), atol=1e-4)
+        changes = map(np.subtract, student.online.get_weights(), before)
+        return np.concatenate([c.ravel() for c in changes]), batch.weights @ errors.clip(-1, 1)
+
+    (free, push), (clipped, _) = steps(gradient_norm=0), steps(gradient_norm=0.5)
+    assert free[-3:].sum() == pytest.approx(0.1 * push, abs=1e-5)  # of the outputs' biases
+    assert_allclose(clipped, free * 0.1 * 0.5 / np.linalg.norm(free), atol=1e-6)

@@ -68,7 +68,7 @@ def _draw_runs(curve: Curve, paths: tuple[Path, ...], x: str) -> bool:
                     at, width = times.get(x, table["frames"]), 1.5 if len(tables) == 1 else 0.7
                     (shown[label],) = axes.plot(at, table[column], dashes, color=colour, lw=width)
             if len(lines) > 1:
-                axes.legend(shown.values(), shown, loc="upper right")
+                axes.legend(shown.values(), shown)
             if "dictionary_size" in lines:
                 axes.yaxis.set_major_formatter(EngFormatter(sep=""))
             style.time_axis(axes, x)

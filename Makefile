@@ -12,7 +12,7 @@ quick: install
 test: .venv/installed-dev
 	$(BIN)/python -m pytest -q -n 2
 	KERAS_BACKEND=jax $(BIN)/python -m pytest -q tests/test_networks.py tests/test_training.py \
-		-k "assign or traced or freed or planning"
+		tests/test_layers.py -k "assign or traced or freed or planning or evicts"
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

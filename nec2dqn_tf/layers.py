@@ -65,7 +65,7 @@ class DND(keras.layers.Layer):
         if training:
             read = ops.segment_sum(ops.ones_like(ops.ravel(slots)), ops.ravel(slots), self.capacity)
             now = ops.max(self.last_used) + 1
-            self.last_used.assign(ops.where(held & (read > 0), now, self.last_used))
+            self.last_used.assign(ops.where(held & (read > 0), now, self.last_used.value))
         return equations.dictionary_q(equations.weights(kernels), ops.take(self.values, slots))
 
     def kernel(self, queries: Tensor, squared_distances: Tensor) -> Tensor:

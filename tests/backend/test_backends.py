@@ -34,7 +34,7 @@ def test_a_run_moves_between_backends_whole_and_both_make_the_same_updates(tmp_p
 
     ours = agreement.figures(["nec2qr-dqn"], "quick")
     assert agreement.compare(ours, theirs)
-    theirs["nec2qr-dqn"]["Losses"][0] *= 1.1
+    theirs["nec2qr-dqn"]["Losses"][-1] *= 1.1
     assert not agreement.compare(ours, theirs)
 
 

@@ -42,9 +42,8 @@ class Training:
         self.episodes = 0
         self.episode: Episode | None = None
 
-    def _algorithm_1(self) -> Iterator[tuple[Diagnostics, Episode]]:
+    def _algorithm_1(self, updates: Updates) -> Iterator[tuple[Diagnostics, Episode]]:
         config, agent, replay = self.config, self.agent, self.replay
-        updates = Updates(config, agent, replay, self.sampling)
         while self.step < config.steps:  # 6, 8
             episode = self.episode = self.episode or self._new_episode()  # 7: G
             state = episode.state  # 9
@@ -80,13 +79,16 @@ class Training:
         The state may be saved at any pause, and after `EnvironmentFailed`.
         """
         unused = self.exploring.bit_generator.state
+        updates = Updates(self.config, self.agent, self.replay, self.sampling)
         try:
-            for figures, episode in self._algorithm_1():
+            for figures, episode in self._algorithm_1(updates):
                 unused = self.exploring.bit_generator.state
                 yield Report(self._means(figures), episode.score if episode.over else None)
         except EnvironmentFailed:
             self.exploring.bit_generator.state = unused  # that action was never taken
             raise
+        finally:
+            updates.drop_plan()
 
     @property
     def epsilon(self) -> float:

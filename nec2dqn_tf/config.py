@@ -68,6 +68,7 @@ class Config(_Keywords):
     priority_exponent: float = setting(0.6, "α of the priorities", 0, 10, "prioritised")
     importance_start: float = setting(0.4, "β of the weights, at first", 0, 1, "prioritised")
     importance_steps: int = setting(5_000_000, "steps until β is 1", 1, _STEPS, "prioritised")
+    stepwise: bool = setting(False, "store steps as they come, if untaught", group="learner")
     replay_period: int = setting(4, "steps between updates", 1, _STEPS)
     batch_size: int = setting(32, "minibatch size", 1, _WIDTH)
     learning_starts: int = setting(0, "steps before the first update", 0, _STEPS)
@@ -120,7 +121,8 @@ class Config(_Keywords):
 
     quantiles: int = setting(32, "points behind Q (IQN: at least 33)", 2, 999, "quantile")
     kappa: float = setting(1.0, "κ of the quantile Huber loss", 1e-12, group="quantile")
-    fractions: int = setting(32, "τ and τ′ drawn for each update", 1, 4_096, "sampled")
+    fractions: int = setting(32, "τ and τ′ drawn for each sample", 1, 4_096, "sampled")
+    shared_fractions: bool = setting(False, "one draw for the whole minibatch", group="sampled")
     precision: Literal["float32", "bfloat16"] = setting("float32", "of ψ ⊙ φ", group="sampled fqf")
     fraction_learning_rate: float = setting(2.5e-9, "for FQF's fractions", 0, group="fqf")
     increments: Literal["concat", "mult"] = setting("concat", "input of NDQFN's g", group="ndqfn")

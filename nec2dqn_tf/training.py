@@ -71,6 +71,7 @@ class Training:
                 episode.stored += waiting
             if episode.over:  # 30
                 self.episode, self.episodes = None, self.episodes + 1
+            updates.plan_next(self.step)
             yield figures, episode
 
     def steps(self) -> Iterator[Report]:
@@ -108,17 +109,24 @@ class Training:
         return Episode(self.environment, seed, self.config.max_episode_steps)
 
     def _steps_to_store(self, episode: Episode) -> int:
-        """All of an episode once it is over; or, if it goes on and on, those N steps back."""
-        waiting = len(episode.actions) - episode.stored
+        """All of an episode once it is over. Before that, the steps whose returns are known may go.
+
+        They do so after each update if the agent is `stepwise`, or once they have waited too long.
+        """
+        config, waiting = self.config, len(episode.actions) - episode.stored
         if episode.over:
             return waiting
-        ahead = max(self.n_step, self.config.n_step)
-        overdue = waiting - ahead >= self.environment.longest_wait
-        return waiting - ahead if overdue and ahead < self.config.replay_size // 4 else 0
+        ahead = max(self.n_step, config.n_step) + 1
+        if waiting <= ahead or ahead > config.replay_size // 4:
+            return 0
+        if config.stepwise and not self.agent.teacher:
+            return waiting - ahead if (self.step - 1) % config.replay_period == 0 else 0
+        return waiting - ahead if waiting - ahead >= self.environment.longest_wait else 0
 
     def _returns(self, episode: Episode, discounts: np.ndarray) -> np.ndarray:
         # A time limit is not the end of the world: the last state still has a value.
-        last_value = self.agent.q_values(episode.state[None]).max() if discounts[-1] else 0.0
+        cut_short = episode.over and discounts[-1]
+        last_value = self.agent.q_values(episode.state[None]).max() if cut_short else 0.0
         next_values = np.array([*episode.values[episode.stored + 1 :], last_value])
         rewards = np.array(episode.rewards[episode.stored :])
         return equations.n_step_returns(rewards, discounts, next_values, self.n_step)

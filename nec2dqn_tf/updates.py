@@ -1,9 +1,8 @@
 """Line 20 of Algorithm 1, with the next update worked out while the actor plays.
 
-D and the dictionaries' keys change only in an update or when an episode is stored. So the next
-minibatch and its gradients are known as soon as an update has been made. A plan changes nothing
-until its step comes, and is dropped if an episode is stored first. The numbers are therefore those
-of doing everything in order.
+D and the dictionaries' keys change only in an update or when steps are stored. So the next minibatch
+and its gradients are known as soon as either is done. A plan changes nothing until its step comes,
+and is dropped if steps are stored first. The numbers are therefore those of doing all in order.
 """
 
 import copy
@@ -64,8 +63,6 @@ class Updates:
         if isinstance(self.replay.sampler, Prioritised) and self.agent.student:
             errors = self.agent.student.errors(np.asarray(figures.get("student_loss", 0.0)))
             self.replay.sampler.update(plan.batch.indices, errors)
-        if self.helpers:
-            self._plan(self.helpers, step, step + self.config.replay_period)
         return figures
 
     def drop_plan(self) -> _Plan | None:
@@ -75,14 +72,18 @@ class Updates:
             future.result()
         return plan
 
-    def _plan(self, helpers: ThreadPoolExecutor, now: int, step: int) -> None:
+    def plan_next(self, now: int) -> None:
+        """Set the helpers to work on the next update, once `now` steps have been taken."""
+        step = now + -now % self.config.replay_period
+        if self.plan or not (self.helpers and self.due(step)):
+            return
         schedule = copy.copy(self.agent.schedule)
         schedule.advance(step)
         able = {role: half for role, half in self.agent.halves.items() if half.can_plan(now, step)}
         if able and (schedule.share or not self.agent.teacher):  # it must not keep one that leaves
             self.ahead.bit_generator.state = self.sampling.bit_generator.state
             batch = self._sample(self.ahead, schedule.share)
-            futures = {role: helpers.submit(half.plan, batch) for role, half in able.items()}
+            futures = {role: self.helpers.submit(half.plan, batch) for role, half in able.items()}
             self.plan = _Plan(step, batch, futures)
 
     def _sample(self, random: np.random.Generator, share: float) -> Batch:

@@ -91,7 +91,7 @@ _DQN = Declaration(
     _HERE + "dqn:DQN",
     "DQN",
     "learner scalar target",
-    dict(n_step=1, dueling=False),
+    dict(n_step=1, dueling=False, stepwise=True),
     defining=("n_step", "dueling"),
 )
 # Table 1 of the NDQFN supplement, in steps. Adam's ε is the usual 0.01 / 32, times 32 because our
@@ -105,6 +105,7 @@ _QUANTILE = Declaration(
         learning_rate=6.25e-5,
         optimizer_epsilon=0.01,
         n_step=3,
+        stepwise=True,
         learning_starts=50_000,
         target_period=10_000,
         epsilon_steps=250_000,

@@ -45,7 +45,7 @@ class DPE(Agent):
         losses = self.learner.update(batch)
         shown = self.learner.target.quantiles(batch.states, self.learner.fractions(batch.states))
         targets = equations.of_actions(shown, batch.actions)
-        loss = self.learner.regress(self.predictor, self.optimiser, batch, targets)
+        loss = self.learner.regress(self.predictor, self.optimiser, batch.taught(0), targets)
         return {**losses, "predictor_loss": loss}
 
     def q_values(self, states: np.ndarray) -> np.ndarray:

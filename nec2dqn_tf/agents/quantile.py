@@ -58,8 +58,8 @@ class _Fractions(keras.layers.Layer):
         super().__init__()
         self.seeds = keras.random.SeedGenerator(seed)
 
-    def draw(self, count: int) -> Tensor:
-        return keras.random.uniform((1, count), seed=self.seeds)
+    def draw(self, rows: int, count: int) -> Tensor:
+        return keras.random.uniform((rows, count), seed=self.seeds)
 
 
 class QuantileLearner(Learner):
@@ -74,8 +74,9 @@ class QuantileLearner(Learner):
         return self._quantiles(states, taus[None])
 
     def fractions(self, states: Tensor) -> Tensor:
-        """Return fractions for one side of an update, (1, N): the whole batch shares them."""
-        return self.uniform.draw(self.config.fractions)
+        """Return fractions for one side of an update: (batch, N), or (1, N) for all."""
+        rows = 1 if self.config.shared_fractions else states.shape[0]
+        return self.uniform.draw(rows, self.config.fractions)
 
     def update(self, batch: Batch) -> dict[str, Tensor]:
         best = ops.argmax(self.online(batch.next_states), axis=1)
@@ -83,17 +84,23 @@ class QuantileLearner(Learner):
             self.target.quantiles(batch.next_states, self.fractions(batch.states)), best
         )
         own = batch.rewards[:, None] + batch.discounts[:, None] * ahead
-        targets = equations.blend(batch.teacher_share, batch.returns[:, None], own)
-        return {"loss": self.regress(self.online, self.optimiser, batch, targets)}
+        return {"loss": self.regress(self.online, self.optimiser, batch, own)}
 
     def regress(
         self, network: QuantileNetwork, optimiser: networks.Optimiser, batch: Batch, targets: Tensor
     ) -> Tensor:
-        """Step a network's distribution at the batch's (s, a) towards samples of a target one."""
+        """Step a network's distribution at the batch's (s, a) towards samples of a target one.
+
+        A teacher's y has a loss of its own. Averaged into each sample, it would shrink the target.
+        """
         taus = self.fractions(batch.states)
 
         def loss() -> Tensor:
             predictions = equations.of_actions(network.quantiles(batch.states, taus), batch.actions)
-            return distributions.quantile_loss(predictions, taus, targets, self.config.kappa)
+            taught, own = (
+                distributions.quantile_loss(predictions, taus, samples, self.config.kappa)
+                for samples in (batch.returns[:, None], targets)
+            )
+            return equations.blend(batch.teacher_share, taught, own)
 
         return optimiser.descend(loss, batch.weights)

@@ -77,7 +77,7 @@ def _replace_draws(agent: Any, random: np.random.Generator) -> None:
     for name, part in agent.parts.items():
         if name == "uniform":
             drawn = ops.convert_to_tensor(random.random((1, agent.config.fractions), np.float32))
-            part.draw = lambda count, fixed=drawn: fixed
+            part.draw = lambda rows, count, fixed=drawn: fixed
         elif not name.endswith("optimiser"):
             for weight in part.weights:
                 spread = 1 / math.sqrt(math.prod(weight.shape[:-1])) if weight.ndim > 1 else 0.1

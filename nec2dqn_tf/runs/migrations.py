@@ -12,15 +12,17 @@ ADDED: dict[str, Any] = dict(env_kwargs={}, init_from="", flatten=False, loss="s
 ADDED |= dict(precision="float32", prioritised=False, gradient_norm=0.0, teacher="none")
 ADDED |= dict.fromkeys(("priority_exponent", "importance_start", "importance_steps"))
 ADDED |= dict.fromkeys(("projection_size", "mfec_neighbours", "fraction_learning_rate"))
+ADDED |= dict(stepwise=False, shared_fractions=True)
 
 
 def upgraded_record(record: dict[str, Any]) -> dict[str, Any]:
     """Return a config.json as this release would have written it for the same run."""
     # A setting of some agents only is there if an older one of its group is.
     groups = {SETTINGS[name].group for name in SETTINGS if record.get(name) is not None}
-    groups |= {"sampled fqf"} if "sampled" in groups else set()
     groups |= {"teachable"} if "learner" in groups and "handover" not in groups else set()
-    record = {n: v if SETTINGS[n].group in groups else None for n, v in ADDED.items()} | record
+    for name, value in ADDED.items():
+        taken = not groups.isdisjoint(SETTINGS[name].group.split() or [""])
+        record = {name: value if taken else None} | record
     if missing := SETTINGS.keys() - record.keys():
         raise KeyError(min(missing))
     if record["format"] == 1:

@@ -47,9 +47,9 @@ def huber(errors):
     return np.where(abs(errors) < 1, errors**2 / 2, abs(errors) - 0.5)
 
 
-def pinball(predictions, targets):
+def pinball(predictions, targets, taus=TAUS):
     errors = targets[:, None, :] - predictions[:, :, None]
-    return (abs(TAUS.T - (errors < 0)) * huber(errors)).mean(axis=2).sum(axis=1)
+    return (abs(taus[..., None] - (errors < 0)) * huber(errors)).mean(axis=2).sum(axis=1)
 
 
 @pytest.mark.parametrize("learner", ["dqn", "double-dqn", "fresh", "stored"])
@@ -106,9 +106,9 @@ def test_a_quantile_learner(learner):
     assert (best != np.array(student.target(batch.next_states)).argmax(1)).any()
     ahead = quantiles(student.target, batch.next_states, best)
     own = batch.rewards[:, None] + batch.discounts[:, None] * ahead
-    targets = SHARE * batch.returns[:, None] + (1 - SHARE) * own
     now = (batch.states, batch.actions)
-    expected = {"student_loss": pinball(quantiles(student.online, *now), targets)}
+    to_y, to_own = (pinball(quantiles(student.online, *now), x) for x in (batch.returns[:, None], own))
+    expected = {"student_loss": SHARE * to_y + (1 - SHARE) * to_own}
     if learner == "ndqfn-dpe":
         predicted = quantiles(pair.student.predictor, *now)
         expected["predictor_loss"] = pinball(predicted, quantiles(student.target, *now))
@@ -136,10 +136,9 @@ def test_fqf_regresses_at_its_own_fractions_and_moves_them_down_the_wasserstein_
     best = np.array(net(batch.next_states)).argmax(1)
     ahead = quantiles(target, batch.next_states, middles)[ROWS, best]
     own = batch.rewards[:, None] + batch.discounts[:, None] * ahead
-    targets = SHARE * batch.returns[:, None] + (1 - SHARE) * own
     now = now[ROWS, batch.actions]
-    errors = targets[:, None, :] - now[:, :, None]
-    loss = (abs(middles[..., None] - (errors < 0)) * huber(errors)).mean(axis=2).sum(axis=1)
+    to_y, to_own = (pinball(now, x, middles) for x in (batch.returns[:, None], own))
+    loss = SHARE * to_y + (1 - SHARE) * to_own
     at_ends = quantiles(net, batch.states, ends[:, :-1])[ROWS, batch.actions]
     slopes = 2 * at_ends - now[:, 1:] - now[:, :-1]
     # τᵢ is the sum of the first i widths, so ∂τᵢ/∂bⱼ = widthⱼ (1[j ≤ i] − τᵢ).

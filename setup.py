@@ -2,7 +2,13 @@
 
 from setuptools import find_packages, setup
 
-OPTIONAL = ["imageio-ffmpeg>=0.5", "jax>=0.10", "submitit>=1.5.4", "tensorboard>=2.20"]
+OPTIONAL = [
+    "imageio-ffmpeg>=0.5",
+    "jax>=0.10",
+    "minari>=0.6",
+    "submitit>=1.5.4",
+    "tensorboard>=2.20",
+]
 
 setup(
     name="nec2dqn-tf",
@@ -34,6 +40,7 @@ setup(
         "gpu": ["tensorflow[and-cuda]"],
         "jax": ["jax>=0.10"],
         "video": ["imageio-ffmpeg>=0.5"],
+        "minari": ["minari>=0.6"],
         "slurm": ["submitit>=1.5.4"],
         "tensorboard": ["tensorboard>=2.20"],
         "dev": [*OPTIONAL, "mypy", "pytest", "pytest-xdist", "ruff"],

@@ -152,7 +152,7 @@ def _run(
     stop_signals: Sequence[int] = (),
 ) -> Path:
     from nec2dqn_tf import envs
-    from nec2dqn_tf.runs import format, resources
+    from nec2dqn_tf.runs import datasets, format, resources
 
     config, path = folder.config, folder.path
     if callback is not None and not callable(callback):
@@ -160,6 +160,8 @@ def _run(
     resources.check(resources.needs(config, environment))
     if config.init_from and not format.checkpoints(path):
         format.agent_file(Path(config.init_from).expanduser())
+    if config.applies("demonstrations") and not format.checkpoints(path):
+        datasets.Dataset(config, environment)
     with ExitStack() as stack:
         evaluators = envs.copies(config, config.eval_episodes, stack, "give --eval-episodes 0")
         stack.enter_context(folder.claimed())

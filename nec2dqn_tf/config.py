@@ -17,8 +17,10 @@ from nec2dqn_tf.settings import POSITIVE, Setting, as_text, flag, setting
 
 # These say where and for how long a run goes, not what it computes: a resume may change them.
 RESUMABLE = ("steps", "out", "name", "threads", "checkpoint_minutes", "tensorboard")
+OPTIONAL_GROUPS = {"prioritised": "--prioritised", "shown": "--teacher demonstrations"}
 _LONGEST_NAME = 200  # bytes; file systems allow 255
 _STEPS, _SIZE, _WIDTH = 10**12, 10**9, 65_536  # the limits on most counts
+_Teacher = Literal["none", "nec", "mfec", "demonstrations"]
 
 
 @dataclass_transform(kw_only_default=True, frozen_default=True)
@@ -105,10 +107,14 @@ class Config(_Keywords):
     target_period: int = setting(10_000, "steps between target copies", 1, _STEPS, "target")
     fresh_targets: bool = setting(False, "bootstrap again at each update", group="stored")
 
-    teacher: Literal["none", "nec", "mfec"] = setting("none", "until CS", group="teachable")
-    change_step: int = setting(2_000_000, "CS, the step where λ reaches 0", 0, _STEPS, "handover")
+    teacher: _Teacher = setting("none", "who teaches until CS", group="teachable")
+    change_step: int = setting(2_000_000, "CS, where λ reaches 0", 0, _STEPS, "handover shown")
+    demonstrations: str = setting("", "a Minari dataset: its folder, or its id", group="shown")
+    pretraining: int = setting(10_000, "first updates, on the dataset alone", 0, _STEPS, "shown")
+    margin: float = setting(0.8, "by which a demonstrated action's Q should lead", 0, group="shown")
     teacher_n_step: int = setting(0, "N until CS; 0 is --n-step", 0, _SIZE, "handover")
     nec_learning_rate: float = setting(2.5e-4, "learning rate of NEC's encoder", 0, group="nec")
+    keys: Literal["learnt", "blobs"] = setting("learnt", "screens: NEC's encoder", group="nec")
     key_size: int = setting(64, "width of NEC's embedding h", 1, 4_096, "nec")
     neighbours: int = setting(50, "p, the keys read by a lookup", 1, 10_000, "nec")
     kernel_delta: float = setting(1e-3, "δ of equation 11", 1e-12, group="nec")
@@ -156,8 +162,11 @@ class Config(_Keywords):
         for name in given:
             if not self.applies(name):
                 owner = self.optimizer if declared[name].group == "rmsprop" else name_of(self.agent)
-                without = " without --prioritised" if declared[name].group == "prioritised" else ""
+                needed = OPTIONAL_GROUPS.get(declared[name].group)
+                without = f" without {needed}" if needed else ""
                 raise UserError(f"{flag(name)} does not apply to {owner}{without}")
+        if self.applies("demonstrations") and not self.demonstrations:
+            raise UserError("--teacher demonstrations needs a dataset, given by --demonstrations")
         if self.replay_size < 2 * self.batch_size:
             raise UserError(
                 f"--replay-size must be at least twice --batch-size ({self.batch_size}), "

@@ -110,6 +110,12 @@ def huber(errors: Tensor, kappa: float = 1.0) -> Tensor:
     return inner * (size - inner / 2)
 
 
+def margin_loss(q: Tensor, actions: Tensor, margin: float) -> Tensor:
+    """DQfD's max_a [Q(s, a) + margin · 1(a ≠ a_E)] − Q(s, a_E). Q is (batch, actions)."""
+    others = 1 - ops.one_hot(actions, q.shape[1])
+    return ops.max(q + margin * others, axis=1) - of_actions(q, actions)
+
+
 def huber_and_slope(errors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The same loss at κ = 1 with its derivative, for the dictionary's hand-written gradient."""
     slope = errors.clip(-1, 1)

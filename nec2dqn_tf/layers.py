@@ -8,6 +8,7 @@ from keras import ops
 
 from nec2dqn_tf import backend, equations
 from nec2dqn_tf.backend import Tensor
+from nec2dqn_tf.blobs import Blobs as Blobs
 
 
 def nearest(queries: Tensor, keys: Tensor, held: Tensor, count: int) -> Tensor:

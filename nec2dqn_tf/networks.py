@@ -9,6 +9,7 @@ from keras import layers, ops
 
 from nec2dqn_tf import backend, variables
 from nec2dqn_tf.backend import Tensor
+from nec2dqn_tf.blobs import Blobs
 from nec2dqn_tf.config import Config
 from nec2dqn_tf.envs.task import Task
 from nec2dqn_tf.layers import Fused
@@ -115,6 +116,15 @@ def q_network(config: Config, task: Task, random: np.random.Generator) -> keras.
 
 def key_network(config: Config, task: Task, random: np.random.Generator) -> keras.Sequential:
     """States to NEC's keys h. Without biases, an update cannot shift all the keys at once."""
+    if config.keys == "blobs" and task.large:
+        blobs = Blobs(config.key_size, name="blobs")
+        mixing = layers.Dense(
+            config.key_size, use_bias=False, kernel_initializer="identity", name="key"
+        )
+        model = keras.Sequential([keras.Input(task.shape, dtype=task.dtype), blobs, mixing])
+        if task.film is not None:
+            blobs.adapt(task.film)
+        return model
     model = torso(config, task, random, bias=config.plain_pixels)
     model.add(dense(config.key_size, random, bias=config.plain_pixels, name="key"))
     return model
@@ -125,6 +135,7 @@ class Optimiser:
 
     def __init__(self, model: keras.Model, config: Config, learning_rate: float) -> None:
         self.weights = model.trainable_variables
+        self.further_loss: Callable[[], Tensor] | None = None  # set while an update is traced
         self.combine = ops.mean if config.loss == "mean" else ops.sum
         shared = dict(
             epsilon=config.optimizer_epsilon, global_clipnorm=config.gradient_norm or None
@@ -153,7 +164,8 @@ class Optimiser:
 
         def objective() -> tuple[Tensor, Tensor]:
             losses = loss()
-            return self.combine(weights * losses), losses
+            further = self.further_loss() if self.further_loss else 0.0
+            return self.combine(weights * losses + further), losses
 
         return backend.gradients(objective, self.weights)
 

@@ -16,6 +16,7 @@ from nec2dqn_tf.config import Config
 from nec2dqn_tf.envs.base import Environment, Episode
 from nec2dqn_tf.envs.task import Task
 from nec2dqn_tf.errors import EnvironmentFailed, UserError
+from nec2dqn_tf.memory.demonstrations import Demonstrations
 from nec2dqn_tf.memory.replay import Replay
 from nec2dqn_tf.memory.samplers import sampler_for
 from nec2dqn_tf.streams import draw_seed, stream
@@ -41,6 +42,7 @@ class Training:
         self.sampling = stream(config.seed, "sampling")
         self.episodes = 0
         self.episode: Episode | None = None
+        self.demonstrations: Demonstrations | None = None  # a teacher that is not in the paper
 
     def _algorithm_1(self, updates: Updates) -> Iterator[tuple[Diagnostics, Episode]]:
         config, agent, replay = self.config, self.agent, self.replay
@@ -79,8 +81,10 @@ class Training:
 
         The state may be saved at any pause, and after `EnvironmentFailed`.
         """
+        for _ in self.pretraining():
+            pass
         unused = self.exploring.bit_generator.state
-        updates = Updates(self.config, self.agent, self.replay, self.sampling)
+        updates = Updates(self.config, self.agent, self.replay, self.sampling, self.demonstrations)
         try:
             for figures, episode in self._algorithm_1(updates):
                 unused = self.exploring.bit_generator.state
@@ -90,6 +94,18 @@ class Training:
             raise
         finally:
             updates.drop_plan()
+
+    def be_shown(self, frames: int) -> Demonstrations:
+        """Make room for demonstrations."""
+        seen, student = self.environment.observations, self.agent.halves["student"]
+        self.demonstrations = Demonstrations(self.config, seen, student, frames)
+        return self.demonstrations
+
+    def pretraining(self) -> Iterator[None]:
+        """Before the first step, learn from demonstrations alone, pausing after each update."""
+        while (shown := self.demonstrations) and shown.pretrained < self.config.pretraining:
+            self._means(shown.pretrain(self.sampling) or {})
+            yield
 
     @property
     def epsilon(self) -> float:
@@ -135,7 +151,9 @@ class Training:
         means = {name: _mean(figure) for name, figure in figures.items()}
         for name, mean in means.items():
             if not math.isfinite(mean):
-                raise UserError(f"training diverged: {name} is {mean} at step {self.step - 1:,}")
+                raise UserError(
+                    f"training diverged: {name} is {mean} at step {max(self.step - 1, 0):,}"
+                )
         return means
 
     def state(self) -> State:
@@ -146,6 +164,7 @@ class Training:
             "stored": self.episode.stored,
             "fingerprint": _fingerprint(self.episode),
         }
+        shown = self.demonstrations if self.step < self.config.change_step else None
         return {
             "step": self.step,
             "episodes": self.episodes,
@@ -154,6 +173,7 @@ class Training:
             "episode": episode,
             "agent": self.agent.state(),
             "replay": self.replay.state(),
+            "demonstrations": shown.state() if shown else None,
         }
 
     def restore(self, state: State) -> bool:
@@ -167,6 +187,8 @@ class Training:
         restore_random(self.sampling, state["sampling"])
         self.agent.restore(state["agent"], self.step)
         self.replay.restore(state["replay"])
+        if shown := state.get("demonstrations"):
+            self.be_shown(shown["replay"]["written"]).restore(shown)
         if (saved := state["episode"]) is None:
             return True
         episode = self._new_episode()

@@ -1,8 +1,9 @@
 """Line 20 of Algorithm 1, with the next update worked out while the actor plays.
 
-D and the dictionaries' keys change only in an update or when steps are stored. So the next minibatch
-and its gradients are known as soon as either is done. A plan changes nothing until its step comes,
-and is dropped if steps are stored first. The numbers are therefore those of doing all in order.
+D and the dictionaries' keys change only in an update or when steps are stored. So the next
+minibatch and its gradients are known as soon as either is done. A plan changes nothing until its
+step comes, and is dropped if steps are stored first. The numbers are therefore those of doing
+everything in order.
 """
 
 import copy
@@ -16,6 +17,7 @@ import numpy as np
 from nec2dqn_tf.agents.base import Diagnostics
 from nec2dqn_tf.agents.handover import Handover, by_role
 from nec2dqn_tf.config import Config
+from nec2dqn_tf.memory.demonstrations import Demonstrations
 from nec2dqn_tf.memory.replay import Batch, Replay
 from nec2dqn_tf.memory.samplers import Prioritised
 
@@ -30,7 +32,12 @@ class Updates:
     """Makes each update when asked. Nothing here needs saving."""
 
     def __init__(
-        self, config: Config, agent: Handover, replay: Replay, sampling: np.random.Generator
+        self,
+        config: Config,
+        agent: Handover,
+        replay: Replay,
+        sampling: np.random.Generator,
+        demonstrations: Demonstrations | None = None,
     ) -> None:
         self.config, self.agent, self.replay, self.sampling = config, agent, replay, sampling
         self.ahead = copy.deepcopy(sampling)  # where the generator will be once the plan is used
@@ -38,6 +45,7 @@ class Updates:
         worthwhile = all(half.task.images for half in agent.halves.values())
         self.helpers = ThreadPoolExecutor(2) if worthwhile and config.threads != 1 else None
         self.plan: _Plan | None = None
+        self.demonstrations = demonstrations
 
     def due(self, step: int) -> bool:
         config = self.config
@@ -50,7 +58,7 @@ class Updates:
         if plan and (plan.step, plan.batch.teacher_share) == (step, share):
             self.sampling.bit_generator.state = self.ahead.bit_generator.state
         else:
-            plan = _Plan(step, self._sample(self.sampling, self.agent.share), {})
+            plan = _Plan(step, self._sample(self.sampling, step, self.agent.share), {})
         updates = {
             role: plan.halves[role].result()
             if role in plan.halves
@@ -61,8 +69,8 @@ class Updates:
             updates["student"] = self.helpers.submit(updates["student"]).result
         figures = by_role({role: update() for role, update in updates.items()})
         if isinstance(self.replay.sampler, Prioritised) and self.agent.student:
-            errors = self.agent.student.errors(np.asarray(figures.get("student_loss", 0.0)))
-            self.replay.sampler.update(plan.batch.indices, errors)
+            errors = self.agent.student.errors(np.atleast_1d(figures.get("student_loss", 0.0)))
+            self.replay.sampler.update(plan.batch.indices, errors[: len(plan.batch.indices)])
         return figures
 
     def drop_plan(self) -> _Plan | None:
@@ -82,9 +90,11 @@ class Updates:
         able = {role: half for role, half in self.agent.halves.items() if half.can_plan(now, step)}
         if able and (schedule.share or not self.agent.teacher):  # it must not keep one that leaves
             self.ahead.bit_generator.state = self.sampling.bit_generator.state
-            batch = self._sample(self.ahead, schedule.share)
+            batch = self._sample(self.ahead, step, schedule.share)
             futures = {role: self.helpers.submit(half.plan, batch) for role, half in able.items()}
             self.plan = _Plan(step, batch, futures)
 
-    def _sample(self, random: np.random.Generator, share: float) -> Batch:
+    def _sample(self, random: np.random.Generator, step: int, share: float) -> Batch:
+        if self.demonstrations and step < self.config.change_step:
+            return self.demonstrations.mixed_with(self.replay, random, step)
         return self.replay.sample(self.config.batch_size, random).taught(share)

@@ -49,6 +49,13 @@ class TwoHumps(TwoStates):
         return 1, float(gamble) if action == 5 else 1.0, True, False, {}
 
 
+class Even(TwoStates):
+    """One step, which pays anything from -1 to 1."""
+
+    def step(self, action):
+        return 1, self.np_random.uniform(-1, 1), True, False, {}
+
+
 class Unrepeatable(Endless):
     observation_space = gym.spaces.Box(0, 255, (4,))
 
@@ -129,6 +136,7 @@ class Table(Agent):
         return states.reshape(len(states), -1) / (255 if self.task.large else 1)
 
 
-for task in (Ending, Endless, TwoHumps, Unrepeatable, Chain, Spot):
+for task in (Ending, Endless, TwoHumps, Even, Unrepeatable, Spot):
     gym.register(f"{task.__name__}-v0", task)
+gym.register("Chain-v0", "small_tasks:Chain")
 gym.register("Limited-v0", Endless, max_episode_steps=3)

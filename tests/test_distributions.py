@@ -74,6 +74,19 @@ def test_a_two_humped_return_is_recovered(agent):
     assert_allclose(quantiles, [[-2.08, -1.96, 1.96, 2.08], [1, 1, 1, 1]], atol=0.3)
 
 
+def test_at_kappa_one_a_narrow_return_is_learnt_as_hubers_minimiser_and_not_its_quantiles():
+    settings = dict(steps=1_500, replay_size=4_000, replay_period=1, epsilon_final=1)
+    training = trained(small("ndqfn", env="Even-v0", learning_rate=3e-4, **settings))
+    taus, grid = np.array([0.1, 0.3, 0.7, 0.9], "f"), np.linspace(-1, 1, 801)
+    errors = grid - grid[:, None]
+    slopes = (abs(taus[:, None, None] - (errors < 0)) * errors.clip(-1, 1)).mean(axis=2)
+    best = grid[abs(slopes).argmin(axis=1)]
+    assert abs(best - (2 * taus - 1)).max() > 0.25
+    assert_allclose(
+        training.agent.quantiles(np.array([[[1, 0]]], "f"), taus)[0, 0], best, atol=0.12
+    )
+
+
 @pytest.mark.parametrize("quantiles", [2, 8, 16, 32, 33, 200])
 def test_no_cosine_is_aliased_in_iqns_q(quantiles):
     taus = training_of(small("iqn", quantiles=quantiles)).agent.student.online.acting_taus
@@ -93,8 +106,9 @@ def test_the_bonus_fades_where_the_agent_has_been_and_stays_out_of_q():
         "ndqfn-dpe", env="TwoHumps-v0", steps=600, replay_period=1, predictor_learning_rate=3e-3
     )
     agent = trained(config).agent.student
-    seen, unseen = np.array([[1, 0]], "f"), np.array([[-3, 4]], "f")
-    assert agent.estimate(seen).bonus[1] < agent.estimate(unseen).bonus[1] / 2
+    seen, unseen = np.array([[1, 0]], "f"), np.random.default_rng(0).normal(0, 4, (9, 1, 2))
+    elsewhere = np.mean([agent.estimate(state).bonus[1] for state in unseen.astype("f")])
+    assert agent.estimate(seen).bonus[1] < elsewhere / 2
     assert_allclose(agent.estimate(seen).q, agent.q_values(seen[None])[0], atol=1e-5)
 
 

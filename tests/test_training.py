@@ -4,6 +4,7 @@ import weakref
 from types import SimpleNamespace
 
 import numpy as np
+import pytest
 from helpers import TABLE, TINY_PONG, TRACES, plain, run_to, small, trained, training_of
 from numpy.testing import assert_allclose
 
@@ -88,6 +89,21 @@ def test_a_long_episode_is_stored_in_pieces_with_the_returns_of_a_whole_one():
     assert (pieces, one) == (5, 1)
     for first, second in zip(ours, whole, strict=True):
         assert_allclose(first, second, atol=1e-9)
+
+
+@pytest.mark.parametrize("period", [1, 4])
+def test_a_stepwise_learner_stores_each_step_once_its_return_is_known(period):
+    def run(stepwise):
+        settings = dict(env="Endless-v0", max_episode_steps=47, n_step=3, replay_period=period)
+        training = with_halves(None, Fixed([0, 5]), 0, stepwise=stepwise, **settings)
+        stored = [run_to(training, step) and training.episode.stored for step in range(1, 47)]
+        run_to(training, 47)
+        return np.arange(1, 47) - stored, training.replay.slots
+
+    (waiting, ours), (waiting_for_the_end, whole) = run(True), run(False)
+    assert (waiting.max(), waiting_for_the_end.max()) == (3 + period, 46)
+    for column in ("frame", "action", "reward", "discount", "return", "before"):
+        assert_allclose(ours[column], whole[column])
 
 
 def test_pongs_episodes_enter_the_replay_whole():

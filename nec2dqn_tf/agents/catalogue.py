@@ -45,9 +45,12 @@ class Declaration:
 
     def given_teacher(self, name: str) -> "Declaration":
         """Return the agent as --teacher has it."""
-        return (
-            self if name == "none" else replace(self.taught_by(AGENTS[name]), named_teacher=False)
-        )
+        if name == "none":
+            return self
+        if name == "demonstrations":  # they have no Q, so the agent itself is the learner alone
+            groups = f"{self.setting_groups} shown"
+            return replace(self, label=f"Demonstrations → {self.label}", setting_groups=groups)
+        return replace(self.taught_by(AGENTS[name]), named_teacher=False)
 
     def extended_by(self, kind: type) -> "Declaration":
         """Add what one class body declares."""

@@ -30,7 +30,7 @@ class DPE(Agent):
             predictor=self.predictor, predictor_optimiser=self.optimiser
         )
         self._look = backend.compiled(self._q_and_error)
-        self._update = backend.compiled(lambda *x: self.update(Batch(*x)), xla=not self.task.large)
+        self._update = learner.compiled(self.update, xla=not self.task.large)
 
     def estimate(self, state: np.ndarray) -> Estimate:
         seen = self._look(state[None])

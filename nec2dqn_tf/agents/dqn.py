@@ -5,7 +5,7 @@ from collections.abc import Callable
 import keras
 import numpy as np
 
-from nec2dqn_tf import backend, equations, networks
+from nec2dqn_tf import equations, networks
 from nec2dqn_tf.agents.base import Diagnostics
 from nec2dqn_tf.agents.learner import Learner
 from nec2dqn_tf.backend import Tensor
@@ -21,7 +21,7 @@ class DQN(Learner):
         super().__init__(config, task)
         # The gradient can be worked out ahead, if no subclass of a user's may have side effects.
         self._in_two_parts = task.large and type(self).__module__ == __name__
-        self._gradients = backend.compiled(self._gradients_of, xla=False, on_device=True)
+        self._gradients = self.compiled(self._gradients_of, xla=False, on_device=True)
 
     def network(self, random: np.random.Generator) -> keras.Model:
         return networks.q_network(self.config, self.task, random)
@@ -66,8 +66,7 @@ class DQN(Learner):
 
         return update
 
-    def _gradients_of(self, *arrays: Tensor) -> tuple[Tensor, list[Tensor]]:
-        batch = Batch(*arrays)
+    def _gradients_of(self, batch: Batch) -> tuple[Tensor, list[Tensor]]:
         return self.optimiser.gradients(self.loss(batch), batch.weights)
 
 

@@ -1,11 +1,13 @@
 """What every agent that keeps its knowledge in a network has in common."""
 
 from abc import abstractmethod
+from collections.abc import Callable
+from typing import Any
 
 import keras
 import numpy as np
 
-from nec2dqn_tf import backend, networks, variables
+from nec2dqn_tf import backend, equations, networks, variables
 from nec2dqn_tf.agents.base import Agent, Diagnostics
 from nec2dqn_tf.backend import Tensor
 from nec2dqn_tf.checkpoint import State
@@ -26,7 +28,7 @@ class Learner(Agent):
         if "target" in config.declaration.groups:
             self.target = self.parts["target"] = self.network(stream(config.seed, "learner"))
         self._q = backend.compiled(self.online)
-        self._update = backend.compiled(lambda *x: self.update(Batch(*x)), xla=not task.large)
+        self._update = self.compiled(self.update, xla=not task.large)
 
     @abstractmethod
     def network(self, random: np.random.Generator) -> keras.Model:
@@ -35,6 +37,25 @@ class Learner(Agent):
     @abstractmethod
     def update(self, batch: Batch) -> dict[str, Tensor]:
         """Take a gradient step on a batch of tensors, and return each sample's `loss`."""
+
+    def compiled(self, update: Callable[[Batch], Any], **options: bool) -> Callable[..., Any]:
+        """Compile an update. Whatever its loss, demonstrations add their margin loss to it."""
+
+        def of_tensors(*tensors: Tensor) -> Any:
+            batch = Batch(*tensors)
+
+            def imitation() -> Tensor:
+                q = self.online(batch.states)
+                return batch.demonstrated * equations.margin_loss(
+                    q, batch.actions, self.config.margin
+                )
+
+            self.optimiser.further_loss = imitation if batch.demonstrated.shape else None
+            result = update(batch)
+            self.optimiser.further_loss = None
+            return result
+
+        return backend.compiled(of_tensors, **options)
 
     def q_values(self, states: np.ndarray) -> np.ndarray:
         return self._q(states)

@@ -26,6 +26,7 @@ class NEC(EpisodicControl):
         self.optimiser = networks.Optimiser(self.encoder, config, config.nec_learning_rate)
         self.parts.update(encoder=self.encoder, optimiser=self.optimiser)
         self._embed = backend.compiled(self.encoder)
+        self.descends = bool(config.nec_learning_rate or config.dnd_gradient_rate)
         # A CPU searches in the middle of the update, so that one pass of the encoder serves both.
         self.one_pass = task.large and config.search != "device"
         self._gradients = backend.compiled(self._gradients_of, xla=not task.large, on_device=True)
@@ -40,10 +41,12 @@ class NEC(EpisodicControl):
         return layers.DND(capacity, self.config.neighbours, self.config.kernel_delta)
 
     def learn(self, batch: Batch) -> Diagnostics:
-        return self.plan(batch)()
+        return self.plan(batch)() if self.descends else {}
 
     def can_plan(self, now: int, step: int) -> bool:
-        return self.one_pass and type(self) is NEC  # a subclass may have side effects
+        return (
+            self.descends and self.one_pass and type(self) is NEC
+        )  # a subclass may have side effects
 
     def plan(self, batch: Batch) -> Callable[[], Diagnostics]:
         given = [batch.actions, batch.returns, batch.weights * np.ones_like(batch.returns)]

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from nec2dqn_tf.agents import catalogue
-from nec2dqn_tf.config import SETTINGS, Config
+from nec2dqn_tf.config import OPTIONAL_GROUPS, SETTINGS, Config
 from nec2dqn_tf.errors import UserError
 from nec2dqn_tf.settings import Setting, flag
 
@@ -111,8 +111,8 @@ def _heading(group: str) -> str:
         return "settings of every agent (the defaults shown are the paper preset's)"
     if group == "rmsprop":
         return "with --optimizer rmsprop"
-    if group == "prioritised":
-        return "with --prioritised"
+    if group in OPTIONAL_GROUPS:
+        return f"with {OPTIONAL_GROUPS[group]}"
     takers = [
         name for name, agent in catalogue.AGENTS.items() if {*group.split()} & {*agent.groups}
     ]

@@ -19,6 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser, words: Sequence[str]) -> None
     add("--memories", action="store_true", help="record the teacher's nearest memories too")
     add("--distribution", type=Path, help="draw a state's returns, as .png or .pdf")
     add("--at", type=int, default=0, help="that state's step in the first episode")
+    add("--dataset", type=Path, help="record every episode, as a Minari dataset in a new folder")
 
 
 def run(arguments: argparse.Namespace) -> None:

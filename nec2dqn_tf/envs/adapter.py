@@ -85,6 +85,7 @@ class Gymnasium(Environment):
         call(self.name, self.env.close)
 
     def _frame(self, observation: Any) -> np.ndarray:
+        self.observation = observation
         try:
             frame = self.observations.frame(observation)
         except (ValueError, TypeError, LookupError) as error:

@@ -64,7 +64,8 @@ class Atari(Environment):
             self.ale.act(ale_py.Action.NOOP)
         self._serve()
         self.ale.getScreenGrayscale(self.screens[0])
-        return shrink(self.screens[0])
+        self.observation = shrink(self.screens[0])
+        return self.observation
 
     def step(self, action: int) -> Outcome:
         lives, buttons = self.ale.lives(), []
@@ -77,8 +78,9 @@ class Atari(Environment):
         if died and not self.ale.game_over(with_truncation=False):
             score += self._serve()
         over = self.ale.game_over(with_truncation=False)
+        self.observation = shrink(np.maximum(*self.screens))
         return Outcome(
-            frame=shrink(np.maximum(*self.screens)),
+            frame=self.observation,
             score=score,
             reward=max(-1.0, min(1.0, score)) if self.config.clip_rewards else score,
             terminal=over or (died and self.config.life_ends_return),

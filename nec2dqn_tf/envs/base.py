@@ -2,7 +2,8 @@
 
 import math
 from abc import ABC, abstractmethod
-from typing import NamedTuple, Self
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -24,6 +25,7 @@ class Environment(ABC):
 
     actions: int
     observations: Observations
+    observation: Any  # the latest, before it became a frame
     first_action = 0  # the environment's own number for our action 0
     frames_per_step = 1
     longest_wait = math.inf  # steps that may wait for their episode's end before they are stored
@@ -56,19 +58,26 @@ class Environment(ABC):
         self.close()
 
 
-class Episode:
+@dataclass(eq=False)
+class Trajectory:
+    """What happened in an episode. There is one more frame than there are actions."""
+
+    frames: list[np.ndarray]
+    actions: list[int]
+    rewards: list[float]
+    terminals: list[bool]
+    stored: int = 0  # steps that have entered the replay buffer
+
+
+class Episode(Trajectory):
     """An episode being played: the trajectory G of Algorithm 1."""
 
     def __init__(self, environment: Environment, seed: int, time_limit: int) -> None:
         self.environment, self.time_limit = environment, time_limit
-        self.frames = [environment.reset(seed)]
+        super().__init__([environment.reset(seed)], [], [], [])
         self._recent = np.stack(self.frames * environment.observations.history)
-        self.actions: list[int] = []
-        self.rewards: list[float] = []
-        self.terminals: list[bool] = []
         self.values: list[float] = []  # max_a Q_N2D(sₜ, a), as it was when acting
         self.keys: list[np.ndarray] = []  # hₜ, while there is a teacher
-        self.stored = 0  # steps that have entered the replay buffer
         self.score = 0.0
         self.over = False
 

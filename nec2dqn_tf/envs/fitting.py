@@ -18,6 +18,8 @@ def unused(environment: Environment) -> dict[str, str]:
         reasons = {"dense_layers": "vectors"}
     if not environment.stock_game:
         reasons |= dict.fromkeys(("sticky", "clip_rewards", "life_ends_return"), "Atari games")
+    if not seen.screen:
+        reasons["keys"] = "screens"
     if environment.stock_game or not seen.could_be_picture:
         reasons["flatten"] = "pictures other than Atari's"
     return reasons

@@ -11,6 +11,7 @@ from nec2dqn_tf.envs.observations import LARGE
 from nec2dqn_tf.streams import draw_seed, stream
 
 SURVEY_STEPS = 700
+FILM_STEPS = 3_000
 
 
 class Task(NamedTuple):
@@ -21,6 +22,7 @@ class Task(NamedTuple):
     mean: np.ndarray  # of one frame, as is the scale
     scale: np.ndarray
     dtype: str = "float32"
+    film: np.ndarray | None = None  # of random play, for `Blobs`; only a new run has it
 
     @property
     def images(self) -> bool:
@@ -42,7 +44,11 @@ class Task(NamedTuple):
 
     @classmethod
     def from_state(cls, state: State) -> "Task":
-        return cls(*(state[name] for name in cls._fields))._replace(shape=tuple(state["shape"]))
+        saved = (state[name] for name in cls._fields if name != "film")
+        return cls(*saved)._replace(shape=tuple(state["shape"]))
+
+    def state(self) -> State:
+        return {name: value for name, value in self._asdict().items() if name != "film"}
 
 
 def survey(environment: Environment, config: Config) -> Task:
@@ -55,7 +61,8 @@ def survey(environment: Environment, config: Config) -> Task:
     mean = np.zeros(seen.frame_shape, np.float32)
     scale = mean + (255 if seen.screen and seen.dtype == "uint8" else 1)
     if not config.plain_pixels:
-        frames = _random_play(environment, stream(config.seed, "survey"))
+        episodes = _random_play(environment, stream(config.seed, "survey"), SURVEY_STEPS)
+        frames = np.concatenate(episodes, dtype=np.float32)
         if seen.screen:
             mean, least = frames.mean(axis=0), 1.0 if seen.dtype == "uint8" else 1e-6
             scale = np.full_like(mean, 4 * max((frames - mean).std(), least))
@@ -65,14 +72,30 @@ def survey(environment: Environment, config: Config) -> Task:
             mean, spread = frames.mean(axis=0), frames.std(axis=0)
             leave = (spread < 1e-6) | np.isin(frames, (0, 1)).all(axis=0)
             scale = np.where(leave, 1, 4 * spread).astype(np.float32)
-    return Task(environment.actions, seen.state_shape, mean, scale, seen.dtype)
+    return Task(
+        environment.actions, seen.state_shape, mean, scale, seen.dtype, film(environment, config)
+    )
 
 
-def _random_play(environment: Environment, random: np.random.Generator) -> np.ndarray:
-    frames: list[np.ndarray] = []
-    while len(frames) < SURVEY_STEPS:
-        episode = Episode(environment, draw_seed(random), SURVEY_STEPS - len(frames))
+def film(environment: Environment, config: Config) -> np.ndarray | None:
+    """Return the screens of some random play, if NEC's keys need them."""
+    if not (config.keys == "blobs" and config.applies("keys") and environment.observations.screen):
+        return None
+    episodes = _random_play(environment, stream(config.seed, "film"), FILM_STEPS)
+    # A console's first frame can have other colours, which would pass for motion everywhere.
+    frames = np.concatenate([each[1:] for each in episodes])
+    return frames if frames.ndim == 3 else frames[:, -1]
+
+
+def _random_play(
+    environment: Environment, random: np.random.Generator, steps: int
+) -> list[np.ndarray]:
+    """Return each episode's frames."""
+    episodes = []
+    while steps > 0:
+        episode = Episode(environment, draw_seed(random), steps)
         while not episode.over:
             episode.take(int(random.integers(environment.actions)))
-        frames += episode.frames
-    return np.array(frames, np.float32)
+        episodes.append(np.array(episode.frames))
+        steps -= len(episode.frames)
+    return episodes

@@ -6,7 +6,7 @@ import numpy as np
 
 from nec2dqn_tf.checkpoint import State
 from nec2dqn_tf.config import Config
-from nec2dqn_tf.envs.base import Episode
+from nec2dqn_tf.envs.base import Trajectory
 from nec2dqn_tf.envs.observations import Observations
 from nec2dqn_tf.errors import UserError
 from nec2dqn_tf.memory.samplers import Uniform
@@ -26,6 +26,7 @@ class Batch(NamedTuple):
     teacher_share: np.ndarray = np.zeros((), np.float32)  # λ, which a hand-over fills in
     weights: np.ndarray = np.ones((), np.float32)  # of the samples' losses
     indices: np.ndarray = np.zeros((), np.int32)  # the samples' slots
+    demonstrated: np.ndarray = np.zeros((), np.float32)  # λ for each demonstration, and else 0
 
     def taught(self, share: float) -> "Batch":
         """Return the batch with the teacher's share λ."""
@@ -54,9 +55,13 @@ class Replay:
     """
 
     def __init__(
-        self, config: Config, observations: Observations, sampler: Uniform | None = None
+        self,
+        config: Config,
+        observations: Observations,
+        sampler: Uniform | None = None,
+        capacity: int = 0,
     ) -> None:
-        self.slots = np.zeros(config.replay_size, slot_type(observations))
+        self.slots = np.zeros(capacity or config.replay_size, slot_type(observations))
         self.observations, self.n_step = observations, config.n_step
         self.sampler = sampler or Uniform()
         self.written = 0  # the next place
@@ -64,7 +69,7 @@ class Replay:
     def __len__(self) -> int:
         return min(self.written, len(self.slots))
 
-    def append(self, episode: Episode, discounts: np.ndarray, returns: np.ndarray) -> np.ndarray:
+    def append(self, episode: Trajectory, discounts: np.ndarray, returns: np.ndarray) -> np.ndarray:
         """Store an episode from `episode.stored` on, and return the places of the returns y.
 
         Steps with no return yet can be looked ahead to, and are written again by the next call.

@@ -12,7 +12,8 @@ ADDED: dict[str, Any] = dict(env_kwargs={}, init_from="", flatten=False, loss="s
 ADDED |= dict(precision="float32", prioritised=False, gradient_norm=0.0, teacher="none")
 ADDED |= dict.fromkeys(("priority_exponent", "importance_start", "importance_steps"))
 ADDED |= dict.fromkeys(("projection_size", "mfec_neighbours", "fraction_learning_rate"))
-ADDED |= dict(stepwise=False, shared_fractions=True)
+ADDED |= dict.fromkeys(("demonstrations", "pretraining", "margin"))
+ADDED |= dict(stepwise=False, shared_fractions=True, keys="learnt")
 
 
 def upgraded_record(record: dict[str, Any]) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from nec2dqn_tf import api
 from nec2dqn_tf.errors import UserError, require
 from nec2dqn_tf.naming import refuse_untrusted
 from nec2dqn_tf.runs import format, recording
+from nec2dqn_tf.runs.datasets import Recorder
 from nec2dqn_tf.runs.recollection import Recollection
 
 MOST_VIDEO_STEPS = 30_000
@@ -28,6 +29,7 @@ def play(
     memories: bool = False,
     distribution: Path | None = None,
     at: int = 0,
+    dataset: Path | None = None,
     trust: bool = False,
 ) -> list[float]:
     """Play evaluation episodes, and print and return their scores."""
@@ -39,18 +41,24 @@ def play(
         raise UserError("--memories are drawn in a recording, so give --video too")
     check_output(video, ".gif", ".mp4")
     check_output(distribution, ".png", ".pdf")
+    if dataset:
+        Recorder.check(dataset)
     refuse_untrusted(format.any_record(folder)["env"], trust)
     saved = api.load(folder, best=best, trust=trust)
     agent = saved.agent
     if distribution:  # an agent without quantiles says so now
         agent.quantiles(np.zeros((1, *saved.task.shape), saved.task.dtype), _TAUS)
 
+    asked = {} if sticky is None else {"sticky": sticky}
     with ExitStack() as stack:
         past = stack.enter_context(Recollection(saved)) if memories else None
-        games = saved.evaluation(episodes, stack, render=bool(video), seed=seed, sticky=sticky)
+        games = saved.evaluation(episodes, stack, render=bool(video), seed=seed, **asked)
         first, film = games.episodes[0], []
         names = first.environment.action_names()
+        recorder = Recorder(games.episodes, saved.config.replace(**asked)) if dataset else None
         for step, q in enumerate(games.steps(agent.q_values)):
+            if recorder:
+                recorder.note()
             if video and step < video_steps and not first.over:
                 recalled = past.of(first.state, int(q.argmax())) if past else []
                 film.append(recording.Still(first.environment.render().copy(), q, recalled))
@@ -60,6 +68,8 @@ def play(
                 screen = first.state[-1] if saved.task.large else None
                 quantiles = agent.quantiles(first.state[None], _TAUS)[0]
                 draw_distribution(distribution, _TAUS, quantiles, names, screen)
+        if recorder and dataset:
+            recorder.write(dataset)
 
     scores = games.scores
     print(f"scores at step {saved.step:,}: {', '.join(f'{score:g}' for score in scores)}")

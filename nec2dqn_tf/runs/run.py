@@ -102,6 +102,7 @@ class Run:
         say(f"{'Stopped' if self.called_off else 'Finished'} at step {training.step:,}.")
 
     def _train(self) -> None:
+        self._pretrain()
         self._evaluate_if_due()
         steps = self.training.steps()
         while not (self.signals or self.called_off) and self.training.step < self.config.steps:
@@ -119,6 +120,13 @@ class Run:
             self._evaluate_if_due()
             if time.monotonic() - self.saved_at > 60 * self.config.checkpoint_minutes:
                 self._save()
+
+    def _pretrain(self) -> None:
+        self.between_steps = False
+        for _ in self.training.pretraining():
+            if self.signals:
+                break
+        self.between_steps = True
 
     def _log(self, report: Report) -> dict[str, float]:
         """Gather a step's figures. At an episode's end, log them and return the row."""
@@ -201,7 +209,7 @@ class Run:
     def _described(self, training: State) -> State:
         """Add all that a saved agent needs to know of its environment."""
         interface = spaces.describe_interface(self.environment)
-        return {"task": self.task._asdict(), "interface": interface, "training": training}
+        return {"task": self.task.state(), "interface": interface, "training": training}
 
     def _save(self) -> None:
         self.between_steps = False  # a failed save is not tried twice

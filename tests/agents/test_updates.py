@@ -1,5 +1,6 @@
 """One update of each learner, against its formula in NumPy. Each is taught, with λ = 0.25."""
 
+import re
 from types import SimpleNamespace
 
 import numpy as np
@@ -73,6 +74,29 @@ def test_a_scalar_learner(learner):
     assert_allclose(student.online.get_weights()[-1] - before, 0.1 * pushes, atol=1e-5)
 
 
+@pytest.mark.parametrize("agent", ["dqn", "qr-dqn", "ndqfn-dpe"])
+def test_a_demonstration_adds_the_margin_loss_to_any_learners(agent):
+    def step(weight):
+        descent = dict(optimizer="rmsprop", optimizer_epsilon=1e10, learning_rate=1e4)
+        student = taught(agent, np.random.default_rng(0), **descent).student
+        batch = batch_of(np.random.default_rng(1))._replace(demonstrated=weight * shown)
+        before = [np.array(weight) for weight in student.parts["online"].weights]
+        q = student.q_values(batch.states)
+        student.learn(batch)
+        (bias,) = (
+            i
+            for i, w in enumerate(student.parts["online"].weights)
+            if re.search("[/_](?<!g_)top/bias", "/" + w.path)
+        )
+        return np.array(student.parts["online"].weights[bias]) - before[bias], q, batch.actions
+
+    shown = np.arange(16, dtype="f") / 16
+    (plain, q, actions), (with_margin, *_) = step(0), step(1)
+    rivals = (q + 0.8 * (np.arange(3) != actions[:, None])).argmax(axis=1)
+    pushes = np.bincount(actions, shown, 3) - np.bincount(rivals, shown, 3)
+    assert_allclose((with_margin - plain).reshape(3, -1).sum(axis=1), 0.1 * pushes, atol=2e-3)
+
+
 def test_a_mean_loss_divides_every_step_by_the_batch():
     def steps(loss):
         random = np.random.default_rng(0)
@@ -107,7 +131,9 @@ def test_a_quantile_learner(learner):
     ahead = quantiles(student.target, batch.next_states, best)
     own = batch.rewards[:, None] + batch.discounts[:, None] * ahead
     now = (batch.states, batch.actions)
-    to_y, to_own = (pinball(quantiles(student.online, *now), x) for x in (batch.returns[:, None], own))
+    to_y, to_own = (
+        pinball(quantiles(student.online, *now), x) for x in (batch.returns[:, None], own)
+    )
     expected = {"student_loss": SHARE * to_y + (1 - SHARE) * to_own}
     if learner == "ndqfn-dpe":
         predicted = quantiles(pair.student.predictor, *now)

@@ -54,7 +54,7 @@ class Training:
             q = equations.blend(agent.share, teacher.q, student.q)  # 16
             action = equations.epsilon_greedy(q + student.bonus, self.epsilon, self.exploring)  # 17
             episode.take(action)  # 18, 19
-            episode.note(float(q.max()), teacher.key)
+            episode.note(float(q.max()), teacher.key, agent.forecasts(teacher, student, action))
             figures = agent.diagnostics(teacher=teacher, student=student)
             figures["epsilon"] = self.epsilon
             if updates.due(self.step):
@@ -70,6 +70,7 @@ class Training:
                 if agent.teacher:  # 26
                     keys, actions, steps = episode.next_to_store(waiting, now=self.step)
                     agent.teacher.remember(keys, actions, returns, np.c_[steps, places])  # 27
+                    agent.schedule.judge(episode.forecasts[episode.stored :][:waiting], returns)
                 episode.stored += waiting
             if episode.over:  # 30
                 self.episode, self.episodes = None, self.episodes + 1
@@ -161,6 +162,7 @@ class Training:
             "actions": self.episode.actions,
             "values": self.episode.values,
             "keys": np.array(self.episode.keys, np.float32),
+            "forecasts": self.episode.forecasts,
             "stored": self.episode.stored,
             "fingerprint": _fingerprint(self.episode),
         }
@@ -198,6 +200,7 @@ class Training:
         if episode.over or _fingerprint(episode) != saved["fingerprint"]:
             return False
         episode.values, episode.keys = list(saved["values"]), list(saved["keys"])
+        episode.forecasts = list(saved.get("forecasts", ()))
         self.episode, episode.stored = episode, saved["stored"]
         return True
 

@@ -65,6 +65,11 @@ class Handover:
         figures = by_role({role: {"q": e.q.max(), **e.diagnostics} for role, e in present.items()})
         return figures | ({"lambda": self.share} if self.taught else {})
 
+    def forecasts(self, teacher: Estimate, student: Estimate, action: int) -> list[float]:
+        """Return what each half expects of an action, if the schedule will judge them by that."""
+        wanted = self.schedule.judges and self.teacher
+        return [float(teacher.q[action]), float(student.q[action])] if wanted else []
+
     def advance(self, step: int) -> None:
         """Hear that `step` steps have been taken."""
         self.schedule.advance(step)

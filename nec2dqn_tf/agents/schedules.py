@@ -1,5 +1,9 @@
 """How a teacher leaves: its share λ of the blended Q, step by step."""
 
+from collections.abc import Sequence
+
+import numpy as np
+
 from nec2dqn_tf import equations
 from nec2dqn_tf.checkpoint import State
 
@@ -7,11 +11,16 @@ from nec2dqn_tf.checkpoint import State
 class Schedule:
     """A share that never changes: 1 for a teacher alone, and 0 for a learner alone."""
 
+    judges = False
+
     def __init__(self, share: float) -> None:
         self.share = share
 
     def advance(self, step: int) -> None:
         """Hear that `step` steps have been taken."""
+
+    def judge(self, forecasts: Sequence[Sequence[float]], returns: np.ndarray) -> None:
+        """Hear some new returns y, and the Q that the teacher and the student had given each."""
 
     def state(self) -> State:
         return {"share": self.share}

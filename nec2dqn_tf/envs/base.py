@@ -78,6 +78,7 @@ class Episode(Trajectory):
         self._recent = np.stack(self.frames * environment.observations.history)
         self.values: list[float] = []  # max_a Q_N2D(sₜ, a), as it was when acting
         self.keys: list[np.ndarray] = []  # hₜ, while there is a teacher
+        self.forecasts: list[list[float]] = []  # the teacher's and the student's Q(sₜ, aₜ)
         self.score = 0.0
         self.over = False
 
@@ -97,11 +98,13 @@ class Episode(Trajectory):
         self.score += outcome.score
         self.over = outcome.last or len(self.actions) >= self.time_limit
 
-    def note(self, value: float, key: np.ndarray | None) -> None:
+    def note(self, value: float, key: np.ndarray | None, forecasts: list[float]) -> None:
         """Append what the agent made of the state in which it last acted."""
         self.values.append(value)
         if key is not None:
             self.keys.append(key)
+        if len(forecasts) == 2:
+            self.forecasts.append(forecasts)
 
     def next_to_store(self, count: int, now: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Return the keys, the actions and the run's step numbers of the next steps to store."""

@@ -108,6 +108,7 @@ class Config(_Keywords):
     fresh_targets: bool = setting(False, "bootstrap again at each update", group="stored")
 
     teacher: _Teacher = setting("none", "who teaches until CS", group="teachable")
+    handover: Literal["linear", "auto"] = setting("linear", "how λ falls", group="handover")
     change_step: int = setting(2_000_000, "CS, where λ reaches 0", 0, _STEPS, "handover shown")
     demonstrations: str = setting("", "a Minari dataset: its folder, or its id", group="shown")
     pretraining: int = setting(10_000, "first updates, on the dataset alone", 0, _STEPS, "shown")
@@ -164,6 +165,8 @@ class Config(_Keywords):
                 owner = self.optimizer if declared[name].group == "rmsprop" else name_of(self.agent)
                 needed = OPTIONAL_GROUPS.get(declared[name].group)
                 without = f" without {needed}" if needed else ""
+                if name == "change_step" and self.applies("handover"):
+                    without = " with --handover auto"
                 raise UserError(f"{flag(name)} does not apply to {owner}{without}")
         if self.applies("demonstrations") and not self.demonstrations:
             raise UserError("--teacher demonstrations needs a dataset, given by --demonstrations")
@@ -187,6 +190,8 @@ class Config(_Keywords):
         """Say whether the agent takes a setting."""
         if name not in SETTINGS:
             return name in self.declaration.own
+        if name == "change_step" and self.handover == "auto" and self.applies("handover"):
+            return False
         groups = {self.optimizer, *self.declaration.groups}
         groups |= {"prioritised"} if self.prioritised else set()
         wanted = SETTINGS[name].group.split()

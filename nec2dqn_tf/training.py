@@ -70,7 +70,7 @@ class Training:
                 if agent.teacher:  # 26
                     keys, actions, steps = episode.next_to_store(waiting, now=self.step)
                     agent.teacher.remember(keys, actions, returns, np.c_[steps, places])  # 27
-                    agent.schedule.judge(episode.forecasts[episode.stored :][:waiting], returns)
+                    agent.judge(episode.forecasts[episode.stored :][:waiting], returns)
                 episode.stored += waiting
             if episode.over:  # 30
                 self.episode, self.episodes = None, self.episodes + 1

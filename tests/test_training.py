@@ -12,7 +12,7 @@ from nec2dqn_tf import backend, checkpoint, equations
 from nec2dqn_tf.agents.base import Estimate, Teacher
 from nec2dqn_tf.agents.dqn import DQN
 from nec2dqn_tf.agents.handover import Handover
-from nec2dqn_tf.agents.schedules import Linear
+from nec2dqn_tf.agents.schedules import Auto, Linear
 
 
 class Fixed(Teacher):
@@ -62,6 +62,33 @@ def test_the_student_is_given_lambda_at_each_update():
     training = with_halves(Fixed([0, 0]), student := Fixed([0, 0]), 16, env="Limited-v0")
     run_to(training, 21)
     assert student.shares == [0.75, 0.5, 0.25, 0, 0]
+
+
+def test_an_automatic_lambda_follows_the_better_forecasts_by_hand(monkeypatch):
+    """Action 0 returns 0, 1, -1, 0, 2 at γ = 0. Always saying 2 errs by 18, and 1 by 7."""
+    monkeypatch.setattr(Auto, "FEWEST", 100)
+
+    def shares(teacher, student):
+        training = with_halves(Fixed([teacher, 0]), Fixed([student, 0]), 1, env="Chain-v0", gamma=0)
+        training.agent.schedule = Auto()
+        return [run_to(training, 5 * n) and training.agent.share for n in range(1, 7)], training
+
+    falling, training = shares(2, 1)
+    assert_allclose(falling, [0.78, 0.56, 0.34, 0.12, 0, 0])  # 10 · (7 − 18) / 25 · 5 / 100 each
+    assert training.agent.teacher is None
+    assert shares(1, 2)[0] == [1] * 6
+
+
+def test_an_automatic_hand_over_resumes_exactly(monkeypatch, tmp_path):
+    monkeypatch.setattr(Auto, "FEWEST", 500)
+    config = small(f"nec2{TABLE}", handover="auto", env="Blackjack-v1", neighbours=1, steps=400)
+    whole, resumed = training_of(config), training_of(config)
+    while not (0 < whole.agent.share < 0.8 and whole.episode):
+        run_to(whole, whole.step + 1)
+    checkpoint.save(tmp_path / "saved.npz", whole.state())
+    with checkpoint.opened(tmp_path / "saved.npz") as state:
+        resumed.restore(state)
+    assert run_to(resumed, 400) == run_to(whole, 400)
 
 
 def test_stored_returns_by_hand_with_the_teachers_n_until_it_leaves():

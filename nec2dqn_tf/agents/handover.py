@@ -9,7 +9,7 @@ import numpy as np
 from nec2dqn_tf import backend, equations
 from nec2dqn_tf.agents.base import Agent, Diagnostics, Estimate, Memories, Teacher
 from nec2dqn_tf.agents.dpe import DPE
-from nec2dqn_tf.agents.schedules import Linear, Schedule
+from nec2dqn_tf.agents.schedules import Auto, Linear, Schedule
 from nec2dqn_tf.checkpoint import State
 from nec2dqn_tf.config import Config
 from nec2dqn_tf.envs.task import Task
@@ -70,6 +70,11 @@ class Handover:
         wanted = self.schedule.judges and self.teacher
         return [float(teacher.q[action]), float(student.q[action])] if wanted else []
 
+    def judge(self, forecasts: list[list[float]], returns: np.ndarray) -> None:
+        """Show the schedule what came of the halves' forecasts."""
+        self.schedule.judge(forecasts, returns)
+        self._let_go()
+
     def advance(self, step: int) -> None:
         """Hear that `step` steps have been taken."""
         self.schedule.advance(step)
@@ -113,7 +118,8 @@ def build(config: Config, task: Task) -> Handover:
             agent = DPE(agent)
         if declared.teacher:
             teacher = resolve(declared.teacher.code, "teacher")(config, task)
-            return Handover(teacher, agent, Linear(config.change_step))
+            automatic = config.handover == "auto"
+            return Handover(teacher, agent, Auto() if automatic else Linear(config.change_step))
     if isinstance(agent, Teacher):
         return Handover(agent, None, Schedule(1.0))
     return Handover(None, agent, Schedule(0.0))

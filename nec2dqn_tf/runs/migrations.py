@@ -13,7 +13,7 @@ ADDED |= dict(precision="float32", prioritised=False, gradient_norm=0.0, teacher
 ADDED |= dict.fromkeys(("priority_exponent", "importance_start", "importance_steps"))
 ADDED |= dict.fromkeys(("projection_size", "mfec_neighbours", "fraction_learning_rate"))
 ADDED |= dict.fromkeys(("demonstrations", "pretraining", "margin"))
-ADDED |= dict(stepwise=False, shared_fractions=True, keys="learnt")
+ADDED |= dict(stepwise=False, shared_fractions=True, keys="learnt", handover="linear")
 
 
 def upgraded_record(record: dict[str, Any]) -> dict[str, Any]:

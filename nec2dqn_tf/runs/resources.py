@@ -26,7 +26,7 @@ def needs(config: Config, environment: Environment) -> dict[str, float]:
     keys, priority = 0, 32 if config.prioritised else 0
     key_size = config.projection_size if config.applies("projection_size") else config.key_size
     if config.applies("dnd_size"):
-        writes = config.change_step if config.applies("teacher_n_step") else config.steps
+        writes = config.change_step if config.applies("change_step") else config.steps
         keys = min(environment.actions * config.dnd_size, writes, config.steps)
     weights, per_sample = network_sizes(config, seen.state_shape, environment.actions)
     return {

@@ -17,7 +17,12 @@ from nec2dqn_tf.settings import POSITIVE, Setting, as_text, flag, setting
 
 # These say where and for how long a run goes, not what it computes: a resume may change them.
 RESUMABLE = ("steps", "out", "name", "threads", "checkpoint_minutes", "tensorboard")
-OPTIONAL_GROUPS = {"prioritised": "--prioritised", "shown": "--teacher demonstrations"}
+OPTIONAL_GROUPS = {
+    "prioritised": "--prioritised",
+    "shown": "--teacher demonstrations",
+    "shown imitating": "--imitation or --teacher demonstrations",
+    "handover imitating": "--imitation, NEC or MFEC",
+}
 _LONGEST_NAME = 200  # bytes; file systems allow 255
 _STEPS, _SIZE, _WIDTH = 10**12, 10**9, 65_536  # the limits on most counts
 _Teacher = Literal["none", "nec", "mfec", "demonstrations"]
@@ -106,14 +111,15 @@ class Config(_Keywords):
     momentum: float = setting(0.0, "RMSProp's heavy-ball momentum", 0, 0.9999, "rmsprop")
     target_period: int = setting(10_000, "steps between target copies", 1, _STEPS, "target")
     fresh_targets: bool = setting(False, "bootstrap again at each update", group="stored")
+    imitation: float = setting(0.0, "weight of imitating steps whose y beat Q", 0, group="learner")
 
     teacher: _Teacher = setting("none", "who teaches until CS", group="teachable")
     handover: Literal["linear", "auto"] = setting("linear", "how λ falls", group="handover")
     change_step: int = setting(2_000_000, "CS, where λ reaches 0", 0, _STEPS, "handover shown")
     demonstrations: str = setting("", "a Minari dataset: its folder, or its id", group="shown")
     pretraining: int = setting(10_000, "first updates, on the dataset alone", 0, _STEPS, "shown")
-    margin: float = setting(0.8, "by which a demonstrated action's Q should lead", 0, group="shown")
-    teacher_n_step: int = setting(0, "N until CS; 0 is --n-step", 0, _SIZE, "handover")
+    margin: float = setting(0.8, "the lead asked of an imitated action", 0, group="shown imitating")
+    teacher_n_step: int = setting(0, "N of y; 0 is --n-step", 0, _SIZE, "handover imitating")
     nec_learning_rate: float = setting(2.5e-4, "learning rate of NEC's encoder", 0, group="nec")
     keys: Literal["learnt", "blobs"] = setting("learnt", "screens: NEC's encoder", group="nec")
     key_size: int = setting(64, "width of NEC's embedding h", 1, 4_096, "nec")
@@ -194,6 +200,7 @@ class Config(_Keywords):
             return False
         groups = {self.optimizer, *self.declaration.groups}
         groups |= {"prioritised"} if self.prioritised else set()
+        groups |= {"imitating"} if self.imitation and "learner" in groups else set()
         wanted = SETTINGS[name].group.split()
         return name not in self.declaration.unused and (not wanted or not groups.isdisjoint(wanted))
 

@@ -117,9 +117,9 @@ class Training:
 
     @property
     def n_step(self) -> int:
-        """N of the stored returns y. A teacher's own N leaves with it."""
-        taught = self.agent.teacher and self.agent.student
-        return (self.config.teacher_n_step if taught else 0) or self.config.n_step
+        """N of the stored returns y. A teacher's own N leaves with it, unless y is imitated."""
+        longer = self.agent.student and (self.agent.teacher or self.config.imitation)
+        return (self.config.teacher_n_step if longer else 0) or self.config.n_step
 
     def _new_episode(self) -> Episode:
         seed = draw_seed(stream(self.config.seed, "episode", self.episodes))

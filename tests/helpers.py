@@ -42,7 +42,7 @@ TABLE = "small_tasks:Table"
 def small(agent="nec2dqn", **settings):
     """CartPole in a second or two. Settings that the agent does not take are dropped."""
     bare = Config(agent=agent, preset="control", optimizer=settings.get("optimizer"))
-    optional = ("teacher", "demonstrations", "prioritised", "handover")
+    optional = ("teacher", "demonstrations", "prioritised", "handover", "imitation")
     bare = bare.replace(**{name: settings.get(name) for name in optional})
     kept = {name: value for name, value in (SMALL | settings).items() if bare.applies(name)}
     return Config(agent=agent, preset="control", **kept)

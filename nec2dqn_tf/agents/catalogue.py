@@ -94,8 +94,8 @@ _DQN = Declaration(
     _HERE + "dqn:DQN",
     "DQN",
     "learner scalar target",
-    dict(n_step=1, dueling=False, stepwise=True),
-    defining=("n_step", "dueling"),
+    dict(n_step=1, dueling=False, stepwise=True, imitation=0.0),
+    defining=("n_step", "dueling", "imitation"),
 )
 # Table 1 of the NDQFN supplement, in steps. Adam's ε is the usual 0.01 / 32, times 32 because our
 # losses are summed over the batch.
@@ -113,7 +113,9 @@ _QUANTILE = Declaration(
         target_period=10_000,
         epsilon_steps=250_000,
         eval_epsilon=0.001,
+        imitation=0.0,
     ),
+    defining=("imitation",),
 )
 
 
@@ -139,7 +141,7 @@ LEARNERS = {
             gradient_norm=10.0,
             target_period=30_000,
         ),
-        defining=("n_step", "dueling", "prioritised"),
+        defining=(*_DQN.defining, "prioritised"),
     ),
     "iqn": _like(_QUANTILE, "iqn:IQN", "IQN", learning_rate=5e-5, fractions=64),
     "qr-dqn": _like(

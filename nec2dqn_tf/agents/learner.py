@@ -2,10 +2,12 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import keras
 import numpy as np
+from keras import ops
 
 from nec2dqn_tf import backend, equations, networks, variables
 from nec2dqn_tf.agents.base import Agent, Diagnostics
@@ -39,23 +41,24 @@ class Learner(Agent):
         """Take a gradient step on a batch of tensors, and return each sample's `loss`."""
 
     def compiled(self, update: Callable[[Batch], Any], **options: bool) -> Callable[..., Any]:
-        """Compile an update. Whatever its loss, demonstrations add their margin loss to it."""
+        """Compile an update. Whatever its loss, `imitation_loss` is added where it applies."""
 
         def of_tensors(*tensors: Tensor) -> Any:
             batch = Batch(*tensors)
-
-            def imitation() -> Tensor:
-                q = self.online(batch.states)
-                return batch.demonstrated * equations.margin_loss(
-                    q, batch.actions, self.config.margin
-                )
-
-            self.optimiser.further_loss = imitation if batch.demonstrated.shape else None
+            imitates = self.config.imitation or batch.demonstrated.shape
+            self.optimiser.further_loss = partial(self.imitation_loss, batch) if imitates else None
             result = update(batch)
             self.optimiser.further_loss = None
             return result
 
         return backend.compiled(of_tensors, **options)
+
+    def imitation_loss(self, batch: Batch) -> Tensor:
+        """The margin loss of demonstrations, and of the steps that went better than Q expects."""
+        q = self.online(batch.states)
+        better = ops.cast(batch.returns > ops.max(q, axis=1), "float32")
+        weights = batch.demonstrated + self.config.imitation * better
+        return weights * equations.margin_loss(q, batch.actions, self.config.margin)
 
     def q_values(self, states: np.ndarray) -> np.ndarray:
         return self._q(states)

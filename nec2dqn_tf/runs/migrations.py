@@ -14,12 +14,14 @@ ADDED |= dict.fromkeys(("priority_exponent", "importance_start", "importance_ste
 ADDED |= dict.fromkeys(("projection_size", "mfec_neighbours", "fraction_learning_rate"))
 ADDED |= dict.fromkeys(("demonstrations", "pretraining", "margin"))
 ADDED |= dict(stepwise=False, shared_fractions=True, keys="learnt", handover="linear")
+ADDED |= dict(imitation=0.0)
 
 
 def upgraded_record(record: dict[str, Any]) -> dict[str, Any]:
     """Return a config.json as this release would have written it for the same run."""
     # A setting of some agents only is there if an older one of its group is.
     groups = {SETTINGS[name].group for name in SETTINGS if record.get(name) is not None}
+    groups |= {"handover"} if record.get("teacher_n_step") is not None else set()
     groups |= {"teachable"} if "learner" in groups and "handover" not in groups else set()
     for name, value in ADDED.items():
         taken = not groups.isdisjoint(SETTINGS[name].group.split() or [""])

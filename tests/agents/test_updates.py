@@ -97,6 +97,23 @@ def test_a_demonstration_adds_the_margin_loss_to_any_learners(agent):
     assert_allclose((with_margin - plain).reshape(3, -1).sum(axis=1), 0.1 * pushes, atol=2e-3)
 
 
+def test_imitation_adds_the_margin_loss_where_y_beat_the_greatest_q():
+    random = np.random.default_rng(0)
+    descent = dict(optimizer="rmsprop", optimizer_epsilon=1e10, learning_rate=1e4)
+    student = taught(
+        "nstep-dqn", random, imitation=0.5, margin=0.3, fresh_targets=False, **descent
+    ).student
+    batch, before = batch_of(random), student.online.get_weights()[-1]
+    q = student.q_values(batch.states)
+    student.learn(batch)
+    better = batch.returns > q.max(axis=1)
+    rivals = (q + 0.3 * (np.arange(3) != batch.actions[:, None])).argmax(axis=1)
+    pushes = np.bincount(batch.actions, (batch.returns - q[ROWS, batch.actions]).clip(-1, 1))
+    pushes += 0.5 * (np.bincount(batch.actions, better, 3) - np.bincount(rivals, better, 3))
+    assert 0 < better.sum() < 16
+    assert_allclose(student.online.get_weights()[-1] - before, 0.1 * pushes, atol=1e-5)
+
+
 def test_a_mean_loss_divides_every_step_by_the_batch():
     def steps(loss):
         random = np.random.default_rng(0)

@@ -106,11 +106,11 @@ def test_imitation_adds_the_margin_loss_where_y_beat_the_greatest_q():
     batch, before = batch_of(random), student.online.get_weights()[-1]
     q = student.q_values(batch.states)
     student.learn(batch)
-    better = batch.returns > q.max(axis=1)
+    better = (batch.returns - q.max(axis=1)).clip(0)
     rivals = (q + 0.3 * (np.arange(3) != batch.actions[:, None])).argmax(axis=1)
     pushes = np.bincount(batch.actions, (batch.returns - q[ROWS, batch.actions]).clip(-1, 1))
     pushes += 0.5 * (np.bincount(batch.actions, better, 3) - np.bincount(rivals, better, 3))
-    assert 0 < better.sum() < 16
+    assert 0 < np.count_nonzero(better) < 16
     assert_allclose(student.online.get_weights()[-1] - before, 0.1 * pushes, atol=1e-5)
 
 

@@ -54,10 +54,10 @@ class Learner(Agent):
         return backend.compiled(of_tensors, **options)
 
     def imitation_loss(self, batch: Batch) -> Tensor:
-        """The margin loss of demonstrations, and of each step by how far its y beat Q."""
+        """The margin loss of demonstrations, and of the steps whose y beats both 0 and Q."""
         q = self.online(batch.states)
-        surplus = ops.stop_gradient(ops.relu(batch.returns - ops.max(q, axis=1)))
-        weights = batch.demonstrated + self.config.imitation * surplus
+        better = ops.cast(batch.returns > ops.relu(ops.max(q, axis=1)), "float32")
+        weights = batch.demonstrated + self.config.imitation * better
         return weights * equations.margin_loss(q, batch.actions, self.config.margin)
 
     def q_values(self, states: np.ndarray) -> np.ndarray:

@@ -106,7 +106,7 @@ def test_imitation_adds_the_margin_loss_where_y_beat_the_greatest_q():
     batch, before = batch_of(random), student.online.get_weights()[-1]
     q = student.q_values(batch.states)
     student.learn(batch)
-    better = (batch.returns - q.max(axis=1)).clip(0)
+    better = batch.returns > q.max(axis=1).clip(0)
     rivals = (q + 0.3 * (np.arange(3) != batch.actions[:, None])).argmax(axis=1)
     pushes = np.bincount(batch.actions, (batch.returns - q[ROWS, batch.actions]).clip(-1, 1))
     pushes += 0.5 * (np.bincount(batch.actions, better, 3) - np.bincount(rivals, better, 3))

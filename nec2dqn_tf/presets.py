@@ -15,10 +15,10 @@ PRESETS: dict[str, dict[str, Any]] = {
     # The rest are our own.
     "quick": dict(
         plain_pixels=False,
-        steps=100_000,
+        steps=200_000,
         replay_size=100_000,
         gamma=0.95,
-        change_step=60_000,
+        change_step=100_000,
         teacher_n_step=100,
         keys="blobs",
         key_size=72,

@@ -21,6 +21,10 @@ SMALL = dict(
     batch_size=32,
     gamma=0.99,
     dueling=False,
+    learning_rate=5e-4,
+    predictor_learning_rate=5e-4,
+    optimizer_epsilon=1e-4,
+    epsilon_final=0.01,
     replay_size=200,
     change_step=150,
     learning_starts=40,
@@ -44,7 +48,8 @@ def small(agent="nec2dqn", **settings):
     bare = Config(agent=agent, preset="control", optimizer=settings.get("optimizer"))
     optional = ("teacher", "demonstrations", "prioritised", "handover", "imitation")
     bare = bare.replace(**{name: settings.get(name) for name in optional})
-    kept = {name: value for name, value in (SMALL | settings).items() if bare.applies(name)}
+    usual = SMALL if "n_step" in bare.declaration.defining else SMALL | dict(n_step=5)
+    kept = {name: value for name, value in (usual | settings).items() if bare.applies(name)}
     return Config(agent=agent, preset="control", **kept)
 
 

@@ -21,6 +21,8 @@ _NAMES = {
     "eval_every": "evaluated every {} steps",
     "eval_episodes": "{} episodes per evaluation",
     "teacher": "taught by {}",
+    "handover": "{} hand-over",
+    "keys": "keys: {}",
     "loss": "{} loss",
     "search": "{} search",
     "bonus": "{} bonus",
@@ -31,6 +33,7 @@ _SWITCHES = {
     "clip_rewards": ("unclipped rewards", "clipped rewards"),
     "dueling": ("plain head", "dueling head"),
     "fresh_targets": ("stored targets", "fresh targets"),
+    "stepwise": ("stored by the episode", "stored by the step"),
     "flatten": ("as a picture", "flattened"),
 }
 
@@ -41,7 +44,7 @@ def phrase(name: str, value: Any) -> str:
     if name == "agent":
         return AGENTS[value].label if value in AGENTS else str(value)
     if name == "teacher":
-        value = AGENTS[value].label if value in AGENTS else "nobody"
+        value = AGENTS[value].label if value in AGENTS else {"none": "nobody"}.get(value, value)
     if isinstance(value, bool):
         return _SWITCHES.get(name, (f"no {spoken}", spoken))[value]
     if isinstance(value, Mapping):

@@ -144,7 +144,7 @@ def main() -> None:
     theirs, taught, alone = race(
         12,
         peer("CartPole", 4_950),
-        ours("`control`, all 60,000 steps", 4_950, "--whole", preset="control"),
+        ours("`control`, its first 60,000 steps", 4_950, "--whole", preset="control"),
         ours("`control`, DQN", 4_950, "--whole", preset="control", agent="dqn"),
     )
     ratios["`control` over the peer on CartPole"] = (

@@ -220,6 +220,20 @@ class Config(_Keywords):
             if value not in (None, getattr(usual, name))
         }
 
+    @classmethod
+    def where_applicable(cls, settings: Mapping[str, Any]) -> Self:
+        """Make a run's settings from some that several agents share, leaving out the rest."""
+        bare = cls(
+            agent=settings.get("agent", cls.agent), preset=settings.get("preset", cls.preset)
+        )
+        for name in ("optimizer", "teacher", "handover", "prioritised", "imitation"):
+            if bare.applies(name):  # these decide which others do
+                chosen = {name: settings.get(name)}
+                if settings.get(name) == "demonstrations":
+                    chosen["demonstrations"] = settings.get("demonstrations")
+                bare = bare.replace(**chosen)
+        return cls(**{name: value for name, value in settings.items() if bare.applies(name)})
+
     def replace(self, **changes: Any) -> Self:
         """Return a copy with some settings changed."""
         return type(self)(**self.given | changes)

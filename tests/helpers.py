@@ -45,12 +45,9 @@ TABLE = "small_tasks:Table"
 
 def small(agent="nec2dqn", **settings):
     """CartPole in a second or two. Settings that the agent does not take are dropped."""
-    bare = Config(agent=agent, preset="control", optimizer=settings.get("optimizer"))
-    optional = ("teacher", "demonstrations", "prioritised", "handover", "imitation")
-    bare = bare.replace(**{name: settings.get(name) for name in optional})
-    usual = SMALL if "n_step" in bare.declaration.defining else SMALL | dict(n_step=5)
-    kept = {name: value for name, value in (usual | settings).items() if bare.applies(name)}
-    return Config(agent=agent, preset="control", **kept)
+    defining = Config(agent=agent).declaration.defining
+    usual = SMALL if "n_step" in defining else SMALL | dict(n_step=5)
+    return Config.where_applicable(dict(agent=agent, preset="control") | usual | settings)
 
 
 def training_of(config):

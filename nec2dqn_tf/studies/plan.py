@@ -13,7 +13,8 @@ from nec2dqn_tf.envs import fitting
 from nec2dqn_tf.envs.base import Environment
 from nec2dqn_tf.errors import UserError
 from nec2dqn_tf.naming import name_of
-from nec2dqn_tf.runs import resources
+from nec2dqn_tf.runs import format, resources
+from nec2dqn_tf.runs.datasets import Dataset
 from nec2dqn_tf.settings import as_text, flag
 from nec2dqn_tf.studies import study as studies
 from nec2dqn_tf.studies.study import Study
@@ -90,13 +91,9 @@ def _runs(wanted: Iterable[dict[str, Any]]) -> dict[Config, float]:
     used: set[str] = set()
     environments: dict[str, Environment] = {}
     for settings in wanted:
-        known: Any = {name: settings.get(name) for name in ("agent", "preset")}
-        bare = Config(**known)
-        deciding = ("optimizer", "teacher", "prioritised")  # which other settings apply
-        bare = bare.replace(**{name: settings.get(name) for name in deciding if bare.applies(name)})
         # Single-threaded runs side by side do more in total than one run on many threads.
         settings = {"threads": 1} | settings
-        config = Config(**{name: value for name, value in settings.items() if bare.applies(name)})
+        config = Config.where_applicable(settings)
         if (
             key := repr([name_of(config.env), config.env_kwargs, config.flatten])
         ) not in environments:
@@ -104,10 +101,12 @@ def _runs(wanted: Iterable[dict[str, Any]]) -> dict[Config, float]:
                 environments[key] = environment
         unused = fitting.unused(environments[key])
         config = Config(**{n: v for n, v in config.given.items() if n not in unused})
+        if config.applies("demonstrations") and not format.checkpoints(config.folder):
+            Dataset(config, environments[key])
         needs[config] = resources.needed(
             fitting.fitted(config, environments[key]), environments[key]
         )
-        asked |= {name: (bare, value) for name, value in settings.items() if value is not None}
+        asked |= {name: (config, value) for name, value in settings.items() if value is not None}
         used |= config.given.keys()
     for name in asked.keys() - used:
         if name not in SETTINGS:

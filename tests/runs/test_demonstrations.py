@@ -21,6 +21,7 @@ from nec2dqn_tf.memory.demonstrations import Demonstrations
 from nec2dqn_tf.runs import starting
 from nec2dqn_tf.runs.datasets import Dataset, Recorder
 from nec2dqn_tf.runs.play import play
+from nec2dqn_tf.studies import plan
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:minari")
 
@@ -185,6 +186,15 @@ def test_a_wrong_or_damaged_dataset_is_refused_with_the_cause(damage, settings, 
     with pytest.raises(UserError, match=message):
         nec2dqn_tf.train(config)
     assert not (config.folder / "config.json").exists()
+
+
+def test_a_sweep_gives_the_dataset_to_its_teacher_alone_and_checks_it_first():
+    vary, shared = dict(teacher=["none", "demonstrations"]), dict(agent="dqn", preset="control")
+    shared["demonstrations"] = collected("CartPole-v1", lambda: 1)
+    runs = plan.of(None, shared, {}, vary).needs
+    assert [run.applies("demonstrations") for run in runs] == [False, True]
+    with pytest.raises(UserError, match="another environment"):
+        plan.of(None, shared | dict(env="Acrobot-v1"), {}, vary)
 
 
 def test_the_teacher_and_its_dataset_go_together():

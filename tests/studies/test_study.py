@@ -1,5 +1,6 @@
 import json
 
+import gymnasium as gym
 import pytest
 from helpers import ROOT, fake_run
 
@@ -70,7 +71,15 @@ def test_a_bad_study_is_refused_with_the_cause(text, message, tmp_path):
         planned(tmp_path / "s.toml")
 
 
-def test_every_published_run_has_the_settings_that_its_study_gives_it():
+def test_a_setting_goes_to_the_runs_that_another_makes_it_apply_to():
+    shared = dict(agent="dqn", teacher="nec", change_step=9, margin=0.5)
+    runs = plan.of(None, shared, {}, dict(handover=["linear", "auto"], imitation=[0, 1])).needs
+    found = [(run.settings()["change_step"], run.settings()["margin"]) for run in runs]
+    assert found == [(9, None), (9, 0.5), (None, None), (None, 0.5)]
+
+
+def test_every_published_run_has_the_settings_that_its_study_gives_it(monkeypatch):
+    monkeypatch.setitem(gym.registry, "LunarLander-v3", gym.spec("CartPole-v1"))  # it needs Box2D
     published = set((ROOT / "docs/results").rglob("config.json"))
     for study in (ROOT / "docs/results").rglob("study.toml"):
         for config in planned(study, out=study.parent).needs:

@@ -17,7 +17,6 @@ from nec2dqn_tf.naming import name_of, resolve
 
 gym.register_envs(ale_py)
 gym.register("nec2dqn/Corridor-v0", "nec2dqn_tf.envs.corridor:Corridor", max_episode_steps=16)
-gym.register("nec2dqn/Needle-v0", "nec2dqn_tf.envs.needle:Needle")
 
 
 def make(config: Config, *, render: bool = False) -> Environment:

@@ -111,7 +111,7 @@ class Config(_Keywords):
     momentum: float = setting(0.0, "RMSProp's heavy-ball momentum", 0, 0.9999, "rmsprop")
     target_period: int = setting(10_000, "steps between target copies", 1, _STEPS, "target")
     fresh_targets: bool = setting(False, "bootstrap again at each update", group="stored")
-    imitation: float = setting(0.0, "weight of imitating steps whose y beat Q", 0, group="learner")
+    imitation: float = setting(0.0, "weight of imitating its better steps", 0, group="learner")
 
     teacher: _Teacher = setting("none", "who teaches until CS", group="teachable")
     handover: Literal["linear", "auto"] = setting("linear", "how λ falls", group="handover")

@@ -85,10 +85,12 @@ class Updates:
         step = now + -now % self.config.replay_period
         if self.plan or not (self.helpers and self.due(step)):
             return
+        able = {role: half for role, half in self.agent.halves.items() if half.can_plan(now, step)}
+        if not able:
+            return
         schedule = copy.copy(self.agent.schedule)
         schedule.advance(step)
-        able = {role: half for role, half in self.agent.halves.items() if half.can_plan(now, step)}
-        if able and (schedule.share or not self.agent.teacher):  # it must not keep one that leaves
+        if schedule.share or not self.agent.teacher:  # it must not keep one that leaves
             self.ahead.bit_generator.state = self.sampling.bit_generator.state
             batch = self._sample(self.ahead, step, schedule.share)
             futures = {role: self.helpers.submit(half.plan, batch) for role, half in able.items()}

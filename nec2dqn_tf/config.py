@@ -103,8 +103,10 @@ class Config(_Keywords):
     dueling: bool = setting(False, "split Q into value and advantage", group="scalar")
 
     loss: Literal["sum", "mean"] = setting("sum", "how a minibatch's losses are combined")
+    error_clip: float = setting(1.0, "κ of the learner's Huber loss", POSITIVE, group="scalar")
     optimizer: Literal["rmsprop", "adam"] = setting("rmsprop", "the optimiser of every network")
     learning_rate: float = setting(2.5e-4, "the learner's learning rate", 0, group="learner")
+    decay_steps: int = setting(0, "steps until that is a tenth; 0 keeps it", 0, _STEPS, "learner")
     optimizer_epsilon: float = setting(0.01, "the optimiser's ε", POSITIVE)
     gradient_norm: float = setting(0.0, "clip each network's gradient to this; 0 does not", 0)
     rho: float = setting(0.95, "RMSProp's decay, Table II's \"momentum\"", 0, 0.9999, "rmsprop")
@@ -167,7 +169,7 @@ class Config(_Keywords):
             values[name] = declared[name].checked(value)
         vars(self).update(values, _agent=agent, _given={name: values[name] for name in given})
         for name in given:
-            if not self.applies(name):
+            if not self.applies(name) or (name in agent.kept_off and values[name]):
                 owner = self.optimizer if declared[name].group == "rmsprop" else name_of(self.agent)
                 needed = OPTIONAL_GROUPS.get(declared[name].group)
                 without = f" without {needed}" if needed else ""

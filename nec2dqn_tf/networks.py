@@ -131,9 +131,11 @@ def key_network(config: Config, task: Task, random: np.random.Generator) -> kera
 
 
 class Optimiser:
-    """Gradient descent on one model."""
+    """Gradient descent on one model. The rate falls linearly to a tenth over `decay` updates."""
 
-    def __init__(self, model: keras.Model, config: Config, learning_rate: float) -> None:
+    def __init__(self, model: keras.Model, config: Config, rate: float, decay: int = 0) -> None:
+        falling = keras.optimizers.schedules.PolynomialDecay
+        learning_rate = falling(rate, decay, rate / 10) if decay else rate
         self.weights = model.trainable_variables
         self.further_loss: Callable[[], Tensor] | None = None  # set while an update is traced
         self.combine = ops.mean if config.loss == "mean" else ops.sum

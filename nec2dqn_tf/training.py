@@ -88,6 +88,8 @@ class Training:
         updates = Updates(self.config, self.agent, self.replay, self.sampling, self.demonstrations)
         try:
             for figures, episode in self._algorithm_1(updates):
+                if self.step >= self.config.change_step:
+                    self.demonstrations = updates.demonstrations = None
                 unused = self.exploring.bit_generator.state
                 yield Report(self._means(figures), episode.score if episode.over else None)
         except EnvironmentFailed:
@@ -166,7 +168,6 @@ class Training:
             "stored": self.episode.stored,
             "fingerprint": _fingerprint(self.episode),
         }
-        shown = self.demonstrations if self.step < self.config.change_step else None
         return {
             "step": self.step,
             "episodes": self.episodes,
@@ -175,7 +176,7 @@ class Training:
             "episode": episode,
             "agent": self.agent.state(),
             "replay": self.replay.state(),
-            "demonstrations": shown.state() if shown else None,
+            "demonstrations": self.demonstrations and self.demonstrations.state(),
         }
 
     def restore(self, state: State) -> bool:

@@ -72,6 +72,7 @@ def test_a_name_is_always_one_folder_inside_out(name, tmp_path):
         (dict(steps=10**400), "--steps"),
         (dict(env_kwargs={"x": object()}), "JSON"),
         (dict(agent="dqn", change_step=5), "--change-step does not apply to dqn"),
+        (dict(agent="small_tasks:Table", imitation=1), "--imitation does not apply to small_tasks"),
         (dict(agent="qr-dqn", fractions=5), "--fractions does not apply to qr-dqn"),
         (dict(agent="ndqfn", bonus="value"), "--bonus does not apply to ndqfn"),
         (dict(optimizer="adam", momentum=0.9), "--momentum does not apply to adam"),

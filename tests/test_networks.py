@@ -79,6 +79,19 @@ def test_rmsprop_is_centred_with_epsilon_under_the_root():
     assert before - layer.get_weights()[0].item() == pytest.approx(step, rel=1e-3)
 
 
+def test_the_rate_falls_linearly_to_a_tenth_and_stays_there():
+    layer = networks.dense(1, RANDOM, bias=False)
+    layer.build((1, 1))
+    optimiser = networks.Optimiser(layer, Config(optimizer="adam", optimizer_epsilon=1e-9), 1.0, 3)
+    update = backend.compiled(lambda x: optimiser.descend(lambda: ops.sum(layer(x))))
+    weights = []
+    for _ in range(6):
+        weights.append(layer.get_weights()[0].item())
+        update(np.ones((1, 1), "f"))
+    # Under a constant gradient, Adam's step is its rate.
+    assert_allclose(-np.diff(weights), [1.0, 0.7, 0.4, 0.1, 0.1], rtol=1e-3)
+
+
 def test_necs_encoder_follows_the_finite_difference_gradient_of_the_summed_loss():
     """With so large an ε, RMSProp is plain gradient descent at rate 1."""
     config = Config(

@@ -30,6 +30,7 @@ class Declaration:
     own: dict[str, Setting] = field(default_factory=dict)
     constants: Mapping[str, Any] = field(default_factory=dict)  # a user's plain class attributes
     unused: tuple[str, ...] = ()  # settings of every agent that this one has no use for
+    kept_off: tuple[str, ...] = ()  # settings that it records, and takes only at 0
     teacher: "Declaration | None" = None
     named_teacher: bool = False  # as in "nec2dqn", so that --teacher cannot choose one
 
@@ -75,7 +76,10 @@ class Declaration:
         )
 
 
-_AGENT = Declaration(_HERE + "base:Agent", "", "learner")
+_LEARNER = Declaration(_HERE + "learner:Learner", "", "learner")
+# These two act through a `Learner`'s optimiser, so no preset may set them for another agent.
+_OFF = dict(imitation=0.0, decay_steps=0)
+_AGENT = Declaration(_HERE + "base:Agent", "", "learner", _OFF, (*_OFF,), kept_off=(*_OFF,))
 _NEC = Declaration(_HERE + "nec:NEC", "NEC", "nec")
 _MFEC = Declaration(
     _HERE + "mfec:MFEC",
@@ -127,7 +131,7 @@ def _like(parent: Declaration, code: str, label: str, groups: str = "", **more: 
 _NDQFN = _like(_QUANTILE, "ndqfn:NDQFN", "NDQFN", "learner target quantile sampled ndqfn")
 
 LEARNERS = {
-    "nstep-dqn": _like(_AGENT, "dqn:NStepDQN", "N-step DQN", "learner scalar stored"),
+    "nstep-dqn": _like(_LEARNER, "dqn:NStepDQN", "N-step DQN", "learner scalar stored"),
     "double-dqn": _like(_DQN, "dqn:DoubleDQN", "Double DQN", target_period=30_000),
     "dqn": _DQN,
     "prioritised-dqn": replace(
@@ -163,7 +167,8 @@ for _name, _learner in LEARNERS.items():
     AGENTS.setdefault(TAUGHT + _name, _learner.taught_by(_NEC))
 
 # Where agents share a class, a subclass inherits from the first, which is the plain one.
-_BY_CODE = {x.code: x for x in reversed([_AGENT, _NEC, _MFEC, _QUANTILE, *LEARNERS.values()])}
+_BASES = _AGENT, _LEARNER, _NEC, _MFEC, _QUANTILE
+_BY_CODE = {each.code: each for each in reversed([*_BASES, *LEARNERS.values()])}
 
 
 def find(agent: str | type) -> Declaration:

@@ -39,7 +39,8 @@ class DQN(Learner):
         """Return equation 28, per sample, as a function of the online network's weights."""
         targets = self.targets(batch)
         return lambda: equations.huber(
-            targets - equations.of_actions(self.online(batch.states), batch.actions)
+            targets - equations.of_actions(self.batch_q(batch), batch.actions),
+            self.config.error_clip,
         )
 
     def update(self, batch: Batch) -> dict[str, Tensor]:
@@ -49,7 +50,8 @@ class DQN(Learner):
         return self.plan(batch)() if self._in_two_parts else super().learn(batch)
 
     def errors(self, losses: np.ndarray) -> np.ndarray:
-        return np.where(losses < 0.5, np.sqrt(2 * losses), losses + 0.5)  # Huber's inverse
+        inner = np.minimum(np.sqrt(2 * losses), clip := self.config.error_clip)
+        return inner + (losses - inner**2 / 2) / clip  # Huber's inverse
 
     def can_plan(self, now: int, step: int) -> bool:
         period = self.config.target_period

@@ -1,5 +1,6 @@
 """What every agent that keeps its knowledge in a network has in common."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Callable
 from functools import partial
@@ -25,7 +26,9 @@ class Learner(Agent):
     def __init__(self, config: Config, task: Task) -> None:
         super().__init__(config, task)
         self.online = self.target = self.network(stream(config.seed, "learner"))
-        self.optimiser = networks.Optimiser(self.online, config, config.learning_rate)
+        decay = math.ceil(config.decay_steps / config.replay_period)
+        self.optimiser = networks.Optimiser(self.online, config, config.learning_rate, decay)
+        self._shared_q: Tensor = None  # of the batch being traced, if the loss has worked it out
         self.parts.update(online=self.online, optimiser=self.optimiser)
         if "target" in config.declaration.groups:
             self.target = self.parts["target"] = self.network(stream(config.seed, "learner"))
@@ -48,14 +51,20 @@ class Learner(Agent):
             imitates = self.config.imitation or batch.demonstrated.shape
             self.optimiser.further_loss = partial(self.imitation_loss, batch) if imitates else None
             result = update(batch)
-            self.optimiser.further_loss = None
+            self.optimiser.further_loss = self._shared_q = None
             return result
 
         return backend.compiled(of_tensors, **options)
 
+    def batch_q(self, batch: Batch) -> Tensor:
+        """The online Q, for use in a loss. Imitation then needs no second pass back through it."""
+        self._shared_q = self.online(batch.states)
+        return self._shared_q
+
     def imitation_loss(self, batch: Batch) -> Tensor:
         """The margin loss of demonstrations, and of the steps whose y beats both 0 and Q."""
-        q = self.online(batch.states)
+        q = self.online(batch.states) if self._shared_q is None else self._shared_q
+        self._shared_q = None  # a second descent is traced anew
         better = ops.cast(batch.returns > ops.relu(ops.max(q, axis=1)), "float32")
         weights = batch.demonstrated + self.config.imitation * better
         return weights * equations.margin_loss(q, batch.actions, self.config.margin)

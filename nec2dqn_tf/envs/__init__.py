@@ -17,6 +17,7 @@ from nec2dqn_tf.naming import name_of, resolve
 
 gym.register_envs(ale_py)
 gym.register("nec2dqn/Corridor-v0", "nec2dqn_tf.envs.corridor:Corridor", max_episode_steps=16)
+gym.register("nec2dqn/Bandit-v0", "nec2dqn_tf.envs.bandit:Bandit")
 
 
 def make(config: Config, *, render: bool = False) -> Environment:

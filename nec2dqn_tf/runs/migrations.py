@@ -14,7 +14,7 @@ ADDED |= dict.fromkeys(("priority_exponent", "importance_start", "importance_ste
 ADDED |= dict.fromkeys(("projection_size", "mfec_neighbours", "fraction_learning_rate"))
 ADDED |= dict.fromkeys(("demonstrations", "pretraining", "margin"))
 ADDED |= dict(stepwise=False, shared_fractions=True, keys="learnt", handover="linear")
-ADDED |= dict(imitation=0.0)
+ADDED |= dict(imitation=0.0, decay_steps=0, error_clip=1.0)
 
 
 def upgraded_record(record: dict[str, Any]) -> dict[str, Any]:

@@ -114,6 +114,19 @@ def test_imitation_adds_the_margin_loss_where_y_beat_the_greatest_q():
     assert_allclose(student.online.get_weights()[-1] - before, 0.1 * pushes, atol=1e-5)
 
 
+@pytest.mark.parametrize("clip", [0.5, 100.0])
+def test_errors_push_in_proportion_up_to_their_clip(clip):
+    random = np.random.default_rng(0)
+    descent = dict(optimizer="rmsprop", optimizer_epsilon=1e10, learning_rate=1e4)
+    student = taught("nstep-dqn", random, error_clip=clip, fresh_targets=False, **descent).student
+    batch, before = batch_of(random), student.online.get_weights()[-1]
+    errors = batch.returns - student.q_values(batch.states)[ROWS, batch.actions]
+    assert abs(errors).min() < 0.5 and abs(errors).max() > 1
+    assert_allclose(student.errors(student.learn(batch)["loss"]), abs(errors), atol=1e-4)
+    pushes = np.bincount(batch.actions, errors.clip(-clip, clip))
+    assert_allclose(student.online.get_weights()[-1] - before, 0.1 * pushes, atol=1e-5)
+
+
 def test_a_mean_loss_divides_every_step_by_the_batch():
     def steps(loss):
         random = np.random.default_rng(0)

@@ -52,6 +52,13 @@ def test_our_tasks_are_in_a_namespace():
     assert "Corridor-v0" not in gym.registry and "nec2dqn/Corridor-v0" in gym.registry
 
 
+def test_the_bandit_pays_each_action_its_rank_and_ends():
+    bandit = gym.make("nec2dqn/Bandit-v0", actions=5)
+    for action, payout in enumerate([0, 0.25, 0.5, 0.75, 1]):
+        bandit.reset()
+        assert bandit.step(action)[1:3] == (payout, True)
+
+
 def test_a_run_folder_can_be_checked_without_keras():
     modules = "runs.folder, nec2dqn_tf.runs.resources, nec2dqn_tf.studies.sweep"
     code = f"import sys, nec2dqn_tf.{modules}; sys.exit('keras' in sys.modules)"

@@ -79,7 +79,7 @@ def test_a_quarter_of_each_minibatch_is_shown_with_weight_lambda_until_cs():
     assert_allclose(batches[0].demonstrated, [1] * 32)
     assert_allclose(batches[60].demonstrated, [0] * 24 + [0.6] * 8)
     assert (batches[60].actions[24:] == 1).all() and not batches[152].demonstrated.any()
-    assert training.state()["demonstrations"] is None
+    assert training.demonstrations is None and training.state()["demonstrations"] is None
 
 
 @pytest.mark.parametrize("stop_in", ["pretrain", "mixed_with"])

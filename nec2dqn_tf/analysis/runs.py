@@ -117,8 +117,10 @@ def _identify(folder: Path, record: dict[str, Any], study: Study | None) -> tupl
         own_name, shown = "", _unusual(settings, _named_in(name))
     else:
         own_name, heading, shown = name, name, []
-    phrases = [phrase(key, settings[key]) for key in shown if key in settings]
     game, thresholds = games.game_of(record["env"]), games.thresholds_of(record)
+    if game not in games.atari_games().values() and (given := settings.pop("env_kwargs", None)):
+        game = f"{game} ({phrase('env_kwargs', given)})"  # its arguments may make it another task
+    phrases = [phrase(key, settings[key]) for key in shown if key in settings]
     return own_name, Curve(name, game, settings, heading, phrases, thresholds)
 
 

@@ -74,6 +74,16 @@ def test_games_and_protocols_are_never_averaged(tmp_path, drawn):
     assert sorted(axes.get_title() for axes in drawn["figure4"].axes) == ["Breakout", "Pong"]
 
 
+def test_one_environment_with_other_arguments_is_another_task(tmp_path, drawn):
+    for agent in ("dqn", "iqn"):
+        for size in ("4x4", "8x8"):
+            fake_run(tmp_path, [1], agent=agent, env="FrozenLake-v1", env_kwargs={"map_name": size})
+    report(tmp_path)
+    lakes = [f"FrozenLake-v1 (map name {size})" for size in ("4x4", "8x8")]
+    assert [axes.get_title() for axes in drawn["figure4"].axes] == lakes
+    assert table(tmp_path, "comparisons").game.tolist() == [*lakes, "all 2 games"]
+
+
 def test_human_normalised_mean_and_median(tmp_path, drawn):
     for game, score in dict(Pong=14.6, Freeway=14.8, Boxing=36.1).items():
         fake_run(tmp_path, [score], env=f"ALE/{game}-v5")

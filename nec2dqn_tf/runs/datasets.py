@@ -159,7 +159,7 @@ class Recorder:
             env.spec, entry_point=name_of(env.spec.entry_point), vector_entry_point=None
         )
         with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
-            (made := Path(scratch, "dataset")).mkdir()
+            (made := Path(scratch, "dataset").absolute()).mkdir()  # Minari fails on a relative one
             storage = MinariStorage.new(
                 made / "data", space, env.action_space, spec, jpeg_encoding=False
             )

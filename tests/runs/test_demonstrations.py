@@ -3,6 +3,7 @@
 import json
 import shutil
 import signal
+from pathlib import Path
 
 import gymnasium as gym
 import h5py
@@ -104,10 +105,10 @@ def test_a_run_resumes_exactly_without_its_dataset(stop_in, tmp_path, monkeypatc
 
 
 @pytest.mark.parametrize("env", ["CartPole-v1", "Ending-v0", "Blackjack-v1"])
-def test_play_records_what_minari_reads_and_a_run_learns_from(env, tmp_path):
+def test_play_records_what_minari_reads_and_a_run_learns_from(env, tmp_path, monkeypatch):
     run = nec2dqn_tf.train(small(TABLE, env=env, steps=60, out=tmp_path))
-    folder = tmp_path / "minari" / "my data"
-    folder.parent.mkdir()
+    monkeypatch.chdir(tmp_path)
+    folder = Path("my data")
     scores = play(run, episodes=3, dataset=folder, trust=True)
     dataset = minari.MinariDataset(folder / "data")
     assert [episode.rewards.sum() for episode in dataset] == scores

@@ -1,4 +1,6 @@
 import json
+import sys
+from types import SimpleNamespace
 
 import gymnasium as gym
 import pytest
@@ -79,7 +81,16 @@ def test_a_setting_goes_to_the_runs_that_another_makes_it_apply_to():
 
 
 def test_every_published_run_has_the_settings_that_its_study_gives_it(monkeypatch):
-    monkeypatch.setitem(gym.registry, "LunarLander-v3", gym.spec("CartPole-v1"))  # it needs Box2D
+    # Stand-ins for what the studies need and the package does not: Box2D, MinAtar and a dataset.
+    monkeypatch.setitem(gym.registry, "LunarLander-v3", gym.spec("CartPole-v1"))
+    grid = gym.spaces.Box(0, 1, (10, 10, 4), bool)
+    minatar = SimpleNamespace(
+        BaseEnv=lambda game: gym.wrappers.TransformObservation(
+            gym.make("CartPole-v1"), lambda _: grid.sample(), grid
+        )
+    )
+    monkeypatch.setitem(sys.modules, "minatar.gym", minatar)
+    monkeypatch.setattr(plan, "Dataset", lambda config, environment: None)
     published = set((ROOT / "docs/results").rglob("config.json"))
     for study in (ROOT / "docs/results").rglob("study.toml"):
         for config in planned(study, out=study.parent).needs:

@@ -17,6 +17,7 @@ from nec2dqn_tf.errors import UserError
 from nec2dqn_tf.runs import format
 from nec2dqn_tf.studies.study import Study
 
+_SCORES = (format.EVALUATIONS, format.EPISODES)  # either makes a run worth drawing
 _FITTED = ("channels", "kernels", "strides")  # which a small grid changes by itself
 
 
@@ -24,7 +25,7 @@ def find(root: Path) -> list[Path]:
     """Return the run folders under a folder."""
     if not root.is_dir():
         raise UserError(f"there is no folder {root}")
-    folders = {log.parent for log in root.rglob(format.EPISODES)}
+    folders = {log.parent for name in _SCORES for log in root.rglob(name)}
     return sorted(f for f in folders if (f / format.CONFIG).exists() or format.checkpoints(f))
 
 
@@ -69,7 +70,7 @@ def curves(folders: list[Path], study: Study | None, skipped: list[str]) -> list
             continue
         curve = found.setdefault(json.dumps([own_name, curve.game, curve.settings]), curve)
         twins = [curve.folders.get(seed := str(record["seed"]), folder), folder]
-        twins.sort(key=lambda twin: -(twin / format.EPISODES).stat().st_size)
+        twins.sort(key=_logged, reverse=True)
         curve.folders[seed] = twins[0]
         if twins[0] != twins[1]:
             curve.notes.append(f"{twins[1]} is left out: it is the same run as {twins[0]}")
@@ -93,6 +94,10 @@ def read_scores(curve: Curve, scores: str) -> None:
         curve.seeds[seed] = table.assign(steps=table["step"], hours=table["seconds"] / 3600)
     if curve.seeds:
         curve.note_short_seeds(0.05 if training else 0.0)  # episodes end when they end
+
+
+def _logged(folder: Path) -> int:
+    return sum((folder / name).stat().st_size for name in _SCORES if (folder / name).exists())
 
 
 def _means(path: Path) -> pd.DataFrame:

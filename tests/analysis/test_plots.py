@@ -120,6 +120,17 @@ def test_nothing_to_plot_and_a_seed_counted_twice(tmp_path, drawn):
     assert table(tmp_path).seeds.tolist() == [1] and "it is the same run as" in notes(tmp_path)
 
 
+def test_a_run_published_without_its_training_episodes_is_drawn(tmp_path):
+    fake_run(tmp_path / "whole", [1, 2])
+    script = ROOT / "scripts/publish.py"
+    words = [sys.executable, script, tmp_path / "whole", tmp_path / "copy", "--no-episodes"]
+    subprocess.run(words, check=True)
+    assert not list((tmp_path / "copy").rglob("episodes.csv"))
+    for name in ("whole", "copy"):
+        report(tmp_path / name)
+    assert table(tmp_path / "copy").equals(table(tmp_path / "whole"))
+
+
 def test_plotting_does_not_load_tensorflow(tmp_path):
     fake_run(tmp_path, [1, 2])
     words = [sys.executable, "-X", "importtime", ROOT / "plot_results.py", tmp_path]

@@ -159,6 +159,8 @@ class Config(_Keywords):
                 raise UserError(f"{agent.label} cannot declare {name!r}: that name is taken")
         declared = SETTINGS | agent.own
         tuned = {name: v for name, v in PRESETS[preset].items() if name not in agent.defining}
+        if "change_step" in given:  # which asks for a linear hand-over, whatever the preset has
+            tuned.pop("handover", None)
         values = {name: each.default for name, each in declared.items()}
         for name, value in {**agent.defaults, **tuned, **given}.items():
             if name not in declared:
@@ -233,6 +235,8 @@ class Config(_Keywords):
                 chosen = {name: settings.get(name)}
                 if settings.get(name) == "demonstrations":
                     chosen["demonstrations"] = settings.get("demonstrations")
+                if name == "handover" and not settings.get(name):
+                    chosen["change_step"] = settings.get("change_step")
                 bare = bare.replace(**chosen)
         return cls(**{name: value for name, value in settings.items() if bare.applies(name)})
 

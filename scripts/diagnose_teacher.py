@@ -60,7 +60,7 @@ def main() -> None:
     flags.add_settings(parser)
     config = Config(**flags.given(parser.parse_args()))
     if not config.applies("change_step"):
-        parser.error(f"{config.agent} has no teacher")
+        parser.error("this needs a teacher, and --handover linear")
     backend.start(config.threads)
     threadpool_limits(1, "blas")
     game, *games = (envs.make(config) for _ in range(1 + config.eval_episodes))

@@ -42,6 +42,19 @@ def test_settings_survive_the_command_line(agent, preset):
     assert Config(**flags.given(arguments)).settings() == config.settings()
 
 
+@pytest.mark.parametrize("make", [lambda given: Config(**given), Config.where_applicable])
+def test_a_change_step_overrides_a_presets_automatic_handover(make):
+    def schedule(**given):
+        settings = make(dict(preset="quick", **given)).settings()
+        return settings["handover"], settings["change_step"]
+
+    assert schedule() == ("auto", None)
+    assert schedule(change_step=7) == ("linear", 7)
+    assert schedule(handover="linear") == ("linear", 100_000)
+    assert schedule(agent="dqn", teacher="mfec", change_step=7) == ("linear", 7)
+    assert schedule(agent="dqn", teacher="demonstrations", demonstrations="d") == (None, 100_000)
+
+
 def test_the_default_name_lists_what_differs():
     assert Config(replay_size=300_000, steps=9, seed=3).folder.parts[1:] == ("nec2dqn", "seed-3")
     assert Config(preset="quick", sticky=0.25).run_name == "nec2dqn,preset=quick,sticky=0.25"

@@ -23,7 +23,8 @@ Figures = dict[str, dict[str, Any]]
 
 def figures(agents: Iterable[str], preset: str = "paper") -> Figures:
     """Return each agent's Q, its losses in a few updates, and the change in Q that those make."""
-    return {name: _of_agent(Config(agent=name, preset=preset)) for name in agents}
+    shared = dict(preset=preset, handover="linear")  # so that both halves can be given a share
+    return {name: _of_agent(Config.where_applicable(shared | {"agent": name})) for name in agents}
 
 
 def compare(ours: Figures, theirs: Figures) -> bool:

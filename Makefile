@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 
 .PHONY: quick test lint tutorial install
@@ -25,13 +25,13 @@ tutorial: .venv/installed-dev
 install: .venv/installed
 
 # Only what training needs, at the newest versions that fit this machine.
-.venv/installed: setup.py
+.venv/installed: setup.py .python-version
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --editable .
 	touch $@
 
 # Everything, at the exact versions that CI uses.
-.venv/installed-dev: setup.py constraints.txt
+.venv/installed-dev: setup.py .python-version constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev]"
 	touch $@ .venv/installed

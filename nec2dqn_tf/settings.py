@@ -5,13 +5,13 @@ import json
 import numbers
 import os
 import typing
+from annotationlib import Format, ForwardRef, get_annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 from nec2dqn_tf.errors import UserError
 
-T = TypeVar("T")
 POSITIVE = 1e-30  # as a setting's `low`
 LARGEST = 1e30
 
@@ -30,9 +30,9 @@ class Setting:
 
     def __set_name__(self, owner: Any, name: str) -> None:
         self.name = name
-        written = getattr(owner, "__annotations__", {}).get(name, "")
+        written = get_annotations(owner, format=Format.FORWARDREF).get(name, "")
         plain = tuple[int, ...] if isinstance(self.default, tuple) else type(self.default)
-        self.type = plain if isinstance(written, str) else written
+        self.type = plain if isinstance(written, str | ForwardRef) else written
 
     def __get__(self, agent: Any, owner: Any) -> Any:
         """An agent reads a setting of its own as an attribute."""
@@ -91,7 +91,7 @@ class Setting:
         raise UserError(f"{flag(self.name)} must be {wanted}, got {value!r}")
 
 
-def setting(
+def setting[T](
     default: T, about: str = "", low: float = -LARGEST, high: float = LARGEST, group: str = ""
 ) -> T:
     """Declare a setting. In an agent's class it becomes a flag, and is recorded with the run."""

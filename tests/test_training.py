@@ -186,7 +186,7 @@ def test_the_target_network_is_copied_on_time():
     equal = [
         training.step
         for _ in training.steps()
-        if all(map(np.array_equal, online.get_weights(), target.get_weights()))
+        if all(map(np.array_equal, online.get_weights(), target.get_weights(), strict=True))
     ]
     assert [step for step in equal if step > 45] == [50, 51, 52, 100]
 

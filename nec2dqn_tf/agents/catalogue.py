@@ -31,7 +31,7 @@ class Declaration:
     constants: Mapping[str, Any] = field(default_factory=dict)  # a user's plain class attributes
     unused: tuple[str, ...] = ()  # settings of every agent that this one has no use for
     kept_off: tuple[str, ...] = ()  # settings that it records, and takes only at 0
-    teacher: "Declaration | None" = None
+    teacher: Declaration | None = None
     named_teacher: bool = False  # as in "nec2dqn", so that --teacher cannot choose one
 
     @property
@@ -40,11 +40,11 @@ class Declaration:
         own = self.setting_groups.split()
         return own + taught + (["teachable"] if "learner" in own and not self.named_teacher else [])
 
-    def taught_by(self, teacher: "Declaration", label: str = "") -> "Declaration":
+    def taught_by(self, teacher: Declaration, label: str = "") -> Declaration:
         label = label or f"{teacher.label} → {self.label}"
         return replace(self, teacher=teacher, label=label, named_teacher=True)
 
-    def given_teacher(self, name: str) -> "Declaration":
+    def given_teacher(self, name: str) -> Declaration:
         """Return the agent as --teacher has it."""
         if name == "none":
             return self
@@ -53,7 +53,7 @@ class Declaration:
             return replace(self, label=f"Demonstrations → {self.label}", setting_groups=groups)
         return replace(self.taught_by(AGENTS[name]), named_teacher=False)
 
-    def extended_by(self, kind: type) -> "Declaration":
+    def extended_by(self, kind: type) -> Declaration:
         """Add what one class body declares."""
         body = vars(kind)
         own = {name: each for name, each in self.own.items() if name not in body}

@@ -49,7 +49,9 @@ def pooled(statistic: Callable[[np.ndarray], np.ndarray]) -> Callable[..., np.nd
 
 def mean_improvement(*pairs: np.ndarray) -> np.ndarray:
     """The probability of improvement, averaged over games: first, second, first, second, ..."""
-    each: Sequence[np.ndarray] = list(map(probability_of_improvement, pairs[::2], pairs[1::2]))
+    each: Sequence[np.ndarray] = list(
+        map(probability_of_improvement, pairs[::2], pairs[1::2], strict=True)
+    )
     return np.mean(each, axis=0)
 
 

@@ -168,7 +168,7 @@ def _holds(space: spaces.Space[Any], given: Any) -> bool:
         return same and all(_holds(space[key], given[key]) for key in given)
     if isinstance(space, spaces.Tuple):
         same = isinstance(given, tuple | list | np.ndarray) and len(given) == len(space)
-        return same and all(map(_holds, space, given))
+        return same and all(map(_holds, space, given, strict=True))
     if isinstance(space, spaces.Box):
         return np.shape(given) == space.shape
     return space.contains(given)

@@ -43,7 +43,7 @@ class Task(NamedTuple):
         )
 
     @classmethod
-    def from_state(cls, state: State) -> "Task":
+    def from_state(cls, state: State) -> Task:
         saved = (state[name] for name in cls._fields if name != "film")
         return cls(*saved)._replace(shape=tuple(state["shape"]))
 

@@ -28,7 +28,7 @@ class Batch(NamedTuple):
     indices: np.ndarray = np.zeros((), np.int32)  # the samples' slots
     demonstrated: np.ndarray = np.zeros((), np.float32)  # λ for each demonstration, and else 0
 
-    def taught(self, share: float) -> "Batch":
+    def taught(self, share: float) -> Batch:
         """Return the batch with the teacher's share λ."""
         return self._replace(teacher_share=np.array(share, np.float32))
 

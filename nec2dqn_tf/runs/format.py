@@ -48,7 +48,7 @@ def read_record(folder: Path) -> dict[str, Any]:
         record = json.loads(path.read_bytes())
         _refuse_newer(path, record["format"])
         return migrations.upgraded_record(record)
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         raise UserError(f"{folder} is not a run folder: it has no {CONFIG}") from None
     except (ValueError, KeyError, TypeError, RecursionError) as error:
         raise UserError(f"{path} is damaged: {error!r}") from error

@@ -1,5 +1,7 @@
 """A trained agent, as a user's program sees it."""
 
+from __future__ import annotations
+
 from contextlib import ExitStack, suppress
 from functools import cached_property
 from pathlib import Path
@@ -63,7 +65,7 @@ class SavedAgent:
             raise UserError(f"taus must be a list of fractions between 0 and 1, got {taus!r}")
         return self._each(lambda states: self.agent.quantiles(states, fractions), observation)
 
-    def memories(self, observation: Any) -> "pd.DataFrame":
+    def memories(self, observation: Any) -> pd.DataFrame:
         """Return the past moments that the teacher's Q rests on, each action's weightiest first.
 
         The columns are action, weight, return, and the step at which the key was last written.
@@ -81,7 +83,7 @@ class SavedAgent:
         return pd.concat(tables, ignore_index=True)
 
     @cached_property
-    def model(self) -> "keras.Model":
+    def model(self) -> keras.Model:
         """The Keras model from a batch of observations to Q."""
         return export.model_of(self.agent, self.task, self.observations)
 

@@ -55,6 +55,14 @@ def test_an_own_setting_is_a_flag_with_limits_and_names_the_run(capsys):
         Config(agent=type("X", (DQN,), {"gamma": setting(1.0)}))
 
 
+def test_an_agent_may_annotate_with_names_that_come_later():
+    class Twinned(Table):
+        twin: Twinned
+        omega: float = setting(10)
+
+    assert Config(agent=Twinned, omega=0.5).omega == 0.5
+
+
 def test_own_settings_and_constants_are_recorded_and_checked_on_a_resume(tmp_path, monkeypatch):
     config = small(Soft, out=tmp_path, name="x", steps=5, omega=3)
     assert Soft(config, type("Task", (), {"shape": (1,), "actions": 1})).omega == 3

@@ -214,7 +214,7 @@ def test_prioritised_dqn_weighs_its_samples_clips_its_gradient_and_ranks_by_the_
         errors = batch.returns - np.array(student.online(batch.states))[ROWS, batch.actions]
         before = student.online.get_weights()
         assert_allclose(student.errors(student.learn(batch)["loss"]), abs(errors), atol=1e-4)
-        changes = map(np.subtract, student.online.get_weights(), before)
+        changes = map(np.subtract, student.online.get_weights(), before, strict=True)
         return np.concatenate([c.ravel() for c in changes]), batch.weights @ errors.clip(-1, 1)
 
     (free, push), (clipped, _) = steps(gradient_norm=0), steps(gradient_norm=0.5)

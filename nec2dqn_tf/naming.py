@@ -1,5 +1,6 @@
 """A user's class or function as the text `module:name`, which a run folder records, and back."""
 
+import dis
 import functools
 import inspect
 import pkgutil
@@ -9,6 +10,7 @@ from typing import Any
 from nec2dqn_tf.errors import UserError
 
 _PLAIN = (bool, int, float, str, tuple, list, dict, type(None))
+_CONSTANT_LOADS = ("LOAD_CONST", "LOAD_SMALL_INT")  # `co_consts` leaves out small integers
 
 
 def name_of(thing: Any) -> str:
@@ -22,7 +24,12 @@ def name_of(thing: Any) -> str:
     if "<" not in name or not inspect.isfunction(thing):
         return name
     code, around = thing.__code__, inspect.getclosurevars(thing)
-    values = [*code.co_consts, *around.nonlocals.values(), *around.globals.values()]
+    loads = (each for each in dis.get_instructions(code) if each.opname in _CONSTANT_LOADS)
+    values = [
+        *(each.argval for each in loads),
+        *around.nonlocals.values(),
+        *around.globals.values(),
+    ]
     plain = [value for value in values if isinstance(value, _PLAIN)]
     return _marked(name, code.co_names, plain, thing.__defaults__)
 

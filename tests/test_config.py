@@ -117,7 +117,8 @@ def test_the_version(capsys):
 def test_different_lambdas_never_share_a_folder():
     makers = [lambda size=size: size for size in (3, 4)] + [lambda: 3, lambda: 4]
     makers += map(lambda n: lambda: n, (3, 4))
-    assert len({Config(env=maker).folder for maker in makers}) == 6
+    makers += [lambda: print("Maze", size=3), lambda: print("Maze", size=4)]
+    assert len({Config(env=maker).folder for maker in makers}) == 8
     assert Config(env=makers[0]).folder == Config(env=makers[0]).folder
 
 

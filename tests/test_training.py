@@ -81,14 +81,15 @@ def test_an_automatic_lambda_follows_the_better_forecasts_by_hand(monkeypatch):
 
 def test_an_automatic_hand_over_resumes_exactly(monkeypatch, tmp_path):
     monkeypatch.setattr(Auto, "FEWEST", 500)
-    config = small(f"nec2{TABLE}", handover="auto", env="Blackjack-v1", neighbours=1, steps=400)
+    config = small(f"nec2{TABLE}", handover="auto", env="Blackjack-v1", neighbours=1, steps=800)
     whole, resumed = training_of(config), training_of(config)
-    while not (0 < whole.agent.share < 0.8 and whole.episode):
+    run_to(whole, Auto.FEWEST)  # from here on, λ's pace depends on the steps judged so far
+    while not (0 < whole.agent.share < 1 and whole.episode):
         run_to(whole, whole.step + 1)
     checkpoint.save(tmp_path / "saved.npz", whole.state())
     with checkpoint.opened(tmp_path / "saved.npz") as state:
         resumed.restore(state)
-    assert run_to(resumed, 400) == run_to(whole, 400)
+    assert run_to(resumed, 800) == run_to(whole, 800)
 
 
 def test_stored_returns_by_hand_with_the_teachers_n_until_it_leaves():
